@@ -1,0 +1,1 @@
+"""Evaluate classifiers where their predictions live."""

@@ -1,0 +1,75 @@
+"""DuckDB connections, and the only two ways in which a user's text enters a query."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+Connection = duckdb.DuckDBPyConnection
+Row = dict[str, Any]
+
+
+def connect() -> Connection:
+    """A new in-memory database that fetches no extension and spills to a private folder."""
+    spill = Path(tempfile.gettempdir(), f"fourfold-{os.urandom(8).hex()}")
+    atexit.register(shutil.rmtree, spill, ignore_errors=True)
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "preserve_insertion_order": False,
+        "temp_directory": str(spill),
+    }
+    if limit := os.environ.get("FOURFOLD_MEMORY"):
+        config["memory_limit"] = limit
+    return session(duckdb.connect(config=config))
+
+
+def session(database: Connection) -> Connection:
+    """A connection to the same database, with temporary tables of its own."""
+    connection = database.cursor()
+    connection.execute("set TimeZone = 'UTC'; set python_enable_replacements = false; set enable_progress_bar = false")
+    return connection
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: str | float | datetime | Sequence[Any] | None) -> str:
+    if value is None:
+        return "null"
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+    if isinstance(value, datetime):
+        return f"timestamp '{value.isoformat(' ')}'"
+    if isinstance(value, float):
+        return f"cast('{value!r}' as double)"
+    if isinstance(value, int):
+        return str(value).lower()
+    return "[" + ", ".join(map(literal, value)) + "]"
+
+
+def rows(connection: Connection, query: str, parameters: Sequence[object] = ()) -> list[Row]:
+    result = connection.execute(query, parameters)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, values, strict=True)) for values in result.fetchall()]
+
+
+def values(connection: Connection, query: str, parameters: Sequence[object] = ()) -> list[Any]:
+    """The first column of a query."""
+    return [row[0] for row in connection.execute(query, parameters).fetchall()]
+
+
+class ArrowStream:
+    """Shows DuckDB only a frame's Arrow stream, so that reading the frame needs no pyarrow."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.frame.__arrow_c_stream__(requested_schema)

@@ -1,0 +1,48 @@
+"""The exceptions that fourfold raises, each with its exit code, and help with their wording."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+class FourfoldError(Exception):
+    """Something that fourfold can explain. The message gives the place, the cause and the way out."""
+
+    exit_code = 4
+
+
+class InputError(FourfoldError, ValueError):
+    """Bad input or usage. The store is unchanged."""
+
+    exit_code = 2
+
+
+class UnavailableError(FourfoldError):
+    """The store is busy, a source is unreachable or a disk is full. Trying again may work."""
+
+
+def shown(value: object, limit: int = 60) -> str:
+    """A user's value in quotes, short enough for a message."""
+    text = str(value)
+    return f'"{text if len(text) <= limit else text[:limit] + "..."}"'
+
+
+def listing(values: Iterable[object], limit: int = 40) -> str:
+    """The first few values, and how many more there are."""
+    rest = iter(values)
+    first = ", ".join(shown(value)[1:-1] for value in islice(rest, limit))
+    more = sum(1 for _ in rest)
+    return f"{first} and {more:,} more" if more else first or "(none)"
+
+
+def suggestion(word: str, choices: Iterable[str], prefix: str = "") -> str:
+    """A sentence that offers the nearest choice, or nothing when none is near."""
+    from difflib import get_close_matches
+
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(word.lower(), by_lower_case, n=1)
+    return f" Did you mean {prefix}{by_lower_case[nearest[0]]}?" if nearest else ""
+
+
+def counted(count: int, noun: str) -> str:
+    """'1 row', '2,000 rows', '3 classes'."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

@@ -1,0 +1,1 @@
+"""Step 2: fold the rows into checked counts."""

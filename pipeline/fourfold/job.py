@@ -1,0 +1,148 @@
+"""The one description of a job. The command line, the TOML file and the Python call all use these names."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import Field, dataclass, field, fields
+from datetime import date
+from math import isfinite
+from typing import Any
+
+from fourfold.errors import InputError, shown
+
+GRAINS = ("hour", "day", "week", "month", "quarter", "year")
+MEMORY = ":memory:"
+
+# A column's name. In Python, with no source, it may be the column's values instead.
+Column = Any
+Label = str | int | float | bool
+Location = str | os.PathLike[str]
+
+
+def option(group: str, metavar: str, about: str, *, kind: Any = str, default: Any = None) -> Any:
+    """A field of a job. `kind` is its type, or a tuple of choices; a default of () makes it repeatable."""
+    return field(default=default, metadata={"group": group, "metavar": metavar, "about": about, "kind": kind})
+
+
+def switch(group: str, about: str) -> Any:
+    return option(group, "", about, kind=bool, default=False)
+
+
+# fmt: off
+@dataclass(frozen=True)
+class Job:
+    """What to read, how to read it, where to land it and what to do then."""
+
+    source: Any = None
+
+    actual: Column = option("Columns", "COL", "The true label. Found by its usual names if left out.", kind=object)
+    predicted: Column = option("Columns", "COL", "The predicted label. Found likewise.", kind=object)
+    weight: Column = option("Columns", "COL", "Each example's weight.", kind=object)
+    count: Column = option("Columns", "COL", "How many examples each row stands for.", kind=object)
+    by: Sequence[str] = option("Columns", "COL", "A column to slice by. Repeatable.", default=())
+
+    classes: Sequence[Label] = option(
+        "Labels", "A,B,C", "The classes to report and average, in order.", kind=object, default=())
+    spelling: str | None = option(
+        "Labels", "", "Keep near spellings such as Cat and cat apart, or merge them.", kind=("exact", "loose"))
+    missing: Sequence[Label] = option(
+        "Labels", "TEXT", "A label that means no value, such as NA. Repeatable.", kind=object, default=())
+    multilabel: bool = switch("Labels", "Each row has a set of labels.")
+    separator: str = option("Labels", "TEXT", "What separates the labels of a set.", default="|")
+
+    where: str | None = option("Source", "SQL", "Evaluate only the rows that meet this condition.")
+    sheet: str | None = option("Source", "NAME", "The sheet of a workbook.")
+    encoding: str | None = option("Source", "NAME", "The encoding of a text file. Detected if left out.")
+    table: str | None = option("Source", "NAME", "The table to read in a database.")
+    query: str | None = option("Source", "SQL", "A query to read in a database, in place of a table.")
+
+    id: Sequence[str] = option(
+        "Truth and rows", "COL", "The column that names a row; the rows land too. Repeatable.", default=())
+    truth: Sequence[Any] = option(
+        "Truth and rows", "SOURCE", "True labels, joined on --id. Repeatable: later ones win.", kind=object, default=())
+    truth_table: Sequence[str] = option(
+        "Truth and rows", "NAME", "The same, for a table in the source's database.", default=())
+    truth_time: str | None = option("Truth and rows", "COL", "When each label was given; the latest wins.")
+    carry: Sequence[str] = option("Truth and rows", "COL", "A column to keep with the rows. Repeatable.", default=())
+    keep_rows: bool = switch("Truth and rows", "With --id, fetch and land the rows of a database too.")
+
+    score: Column = option("Scores", "COL", "The score of the positive class.", kind=object)
+    positive: Label | None = option("Scores", "LABEL", "The positive class; all else is negative.", kind=object)
+    scores: Sequence[str] = option("Scores", "PATTERN|A,B,C", "One score column per class, as in 'prob_*'.", default=())
+    threshold: float | None = option(
+        "Scores", "X", "With no predicted column, scores from X up are positive. Default 0.5.", kind=float)
+    missing_scores: str = option(
+        "Scores", "", "What to do with a row that has no usable score.", kind=("refuse", "skip"), default="refuse")
+    score_digits: int | None = option("Scores", "N", "Round scores to N decimals, so that rows fold.", kind=int)
+
+    time: str | None = option("Time", "COL", "When each prediction was made.")
+    grain: str | None = option("Time", "", "The length of a period. Default day.", kind=GRAINS)
+    tz: str | None = option("Time", "ZONE", "The time zone of periods, and of times with no offset. Default UTC.")
+    time_format: str | None = option("Time", "FORMAT", "How times are spelled, as in %d/%m/%Y.")
+    since: str | date | None = option("Time", "WHEN", "Start of the window: a date, or an age such as 14d.")
+    until: str | date | None = option("Time", "WHEN", "End of the window, itself left out.")
+    as_of: str | date | None = option("Time", "WHEN", "What ages count back from, and the default --until.")
+    allow_empty: bool = switch("Time", "A window with no rows is a note, not an error.")
+    replace: bool = switch("Time", "Supersede periods that lie outside this run's rows.")
+
+    require: Sequence[str] = option("Gates", "RULE", "A rule such as 'macro_f1 >= 0.8'. Repeatable.", default=())
+    baseline: str | None = option("Gates", "MODEL", "The model that 'baseline' means in a rule.")
+    each: Sequence[str] = option("Gates", "COL|period", "Apply the rules to each group. Repeatable.", default=())
+    min_n: int = option("Gates", "N", "Groups with fewer examples are not judged.", kind=int, default=0)
+    max_age: str | None = option("Gates", "AGE", "Fail if the model's newest rows are older than this.")
+
+    model: str | None = option("Store and output", "NAME", "The model's name. Default: the file or table's name.")
+    db: Location = option("Store and output", "FILE", "The store; :memory: keeps nothing.", default=MEMORY)
+    wait: float = option("Store and output", "SECONDS", "How long to wait for a busy store.", kind=float, default=60.0)
+    beta: float | None = option("Store and output", "B", "Add f_beta and its averages to the report.", kind=float)
+    export: Location | None = option("Store and output", "DIR", "Export the store for BI tools.")
+    html: Location | None = option("Store and output", "FILE", "Write the report as a web page.")
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        for spec in OPTIONS.values():
+            value = getattr(self, spec.name)
+            if value is not spec.default:
+                object.__setattr__(self, spec.name, checked(spec, value))
+
+
+OPTIONS = {spec.name: spec for spec in fields(Job) if spec.metadata}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def checked(spec: Field[Any], value: Any) -> Any:
+    """An option's value in its plain form, or a refusal."""
+    if value is None:
+        return spec.default
+    if spec.default != ():
+        return checked_item(spec, value)
+    if spec.name in ("classes", "scores") and isinstance(value, str):
+        value = split_at_commas(value)
+    elif spec.name != "truth" and hasattr(value, "__iter__") and not isinstance(value, str):
+        value = list(value)
+    return tuple(checked_item(spec, item) for item in (value if isinstance(value, list | tuple) else [value]))
+
+
+def checked_item(spec: Field[Any], value: Any) -> Any:
+    kind = spec.metadata["kind"]
+    if isinstance(kind, tuple):
+        if str(value).lower() not in kind:
+            raise InputError(f"{flag(spec.name)} is {shown(value)}. It takes one of: {', '.join(kind)}.")
+        return str(value).lower()
+    if kind is str and isinstance(value, os.PathLike | date):
+        return str(value)
+    if kind is float and isinstance(value, int | float) and isfinite(value):
+        return float(value)
+    if kind is float or not isinstance(value, kind):
+        wanted = {str: "text", float: "a finite number", int: "a whole number", bool: "true or false"}[kind]
+        raise InputError(f"{flag(spec.name)} is {shown(value)}. It takes {wanted}.")
+    return value
+
+
+def split_at_commas(text: str) -> list[str]:
+    """Split as a line of CSV, so that double quotes protect a comma inside a name."""
+    import csv
+
+    return [item.strip() for line in csv.reader(text.splitlines(), skipinitialspace=True) for item in line]

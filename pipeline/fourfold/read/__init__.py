@@ -1,0 +1,1 @@
+"""Step 1: open a source as rows that SQL can read."""

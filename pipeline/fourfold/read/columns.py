@@ -1,0 +1,57 @@
+"""Find columns by name, whatever their letter case and spacing."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+from fourfold.errors import InputError, listing, shown, suggestion
+
+USUAL_NAMES = {
+    "actual": ("actual", "y_true", "truth", "true_label", "ground_truth", "gold", "label", "target"),
+    "predicted": ("predicted", "y_pred", "pred", "prediction", "predicted_label"),
+}
+
+
+def name_key(name: str) -> str:
+    """What `True Label`, ` true_label ` and `TRUE-LABEL` have in common."""
+    return re.sub(r"[\s_\-\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def matching(name: str, columns: Collection[str]) -> list[str]:
+    """The column of exactly this name, or else those that differ only in case and spacing."""
+    key = name_key(name)
+    return [name] if name in columns else [column for column in columns if name_key(column) == key]
+
+
+def find_column(name: str, columns: Collection[str], place: str, flag: str) -> str:
+    found = matching(name, columns)
+    if not found:
+        hint = suggestion(name, columns, prefix=f"{flag} ")
+        raise InputError(f"{place} has no column {shown(name)}. Its columns are: {listing(columns)}.{hint}")
+    if len(found) > 1:
+        raise InputError(f"{flag} {shown(name)} fits several columns of {place}: {listing(found)}. Spell one exactly.")
+    return found[0]
+
+
+def usual_columns(role: str, columns: Iterable[str]) -> list[str]:
+    keys = set(map(name_key, USUAL_NAMES[role]))
+    return [column for column in columns if name_key(column) in keys]
+
+
+def columns_by_class(pattern: str, columns: Iterable[str]) -> dict[str, str]:
+    """For `prob_*`, each matching column by the class that the star stands for."""
+    before, _, after = pattern.partition("*")
+
+    def loosely(text: str) -> str:
+        return r"[\s_\-]+".join(map(re.escape, re.split(r"[\s_\-]+", text)))
+
+    expression = re.compile(rf"\s*{loosely(before)}(.+?){loosely(after)}\s*", re.IGNORECASE | re.DOTALL)
+    # A minus that follows the stated prefix belongs to the class, as in `prob_-1`.
+    exact = re.compile(rf"{re.escape(before)}(.+){re.escape(after)}", re.IGNORECASE | re.DOTALL)
+    found: dict[str, str] = {}
+    for column in columns:
+        if match := exact.fullmatch(column) or expression.fullmatch(column):
+            name = match[1].strip()
+            if found.setdefault(name, column) != column:
+                raise InputError(f"{shown(pattern)} gives class {shown(name)} two columns: {found[name]}, {column}.")
+    return found

@@ -1,0 +1,42 @@
+"""What every reader gives to the fold."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import duckdb
+
+from fourfold.engine import Connection
+from fourfold.errors import FourfoldError
+from fourfold.job import Job
+
+
+@dataclass
+class Reading:
+    """What the readers of one job share."""
+
+    job: Job
+    connection: Connection
+    cleanup: ExitStack  # closes once the rows are folded
+    notes: list[str] = field(default_factory=list)  # sentences for the user, such as a row that was left out
+
+
+class Source(ABC):
+    """Rows that SQL can read."""
+
+    name: str  # the model's name when none is given
+    description: str  # what messages and `runs` call it; never holds a secret
+    identity: str  # equal for the same source on another day, and different for another source of the same name
+    columns: Mapping[str, str]  # name to DuckDB type, in order; a nested field appears as `output.label`
+
+    @abstractmethod
+    def select(self, columns: Mapping[str, str], where: str | None = None) -> str:
+        """A query for the data rows that meet a user's condition. `columns` maps each alias to a column's name.
+
+        The query may be run more than once.
+        """
+
+    def explain(self, error: duckdb.Error) -> FourfoldError | None:
+        """The error in the user's terms, if reading this source is what failed."""
+        return None

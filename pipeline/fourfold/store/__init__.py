@@ -1,0 +1,1 @@
+"""Step 3: land the counts in the store, and keep the store sound."""
