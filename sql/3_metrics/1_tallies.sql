@@ -1,0 +1,72 @@
+-- The layer that every rate reads: one row per group and label, from label pairs or from label sets.
+--
+-- `source` has the columns of fourfold_folded and a group key `grp` of any type. `model` stays apart from the key,
+-- so that a filter on it reaches the table. The row whose class is NULL holds what belongs to no class: unlabelled
+-- rows, unanswered rows (as its fp) and the totals of a multi-label group.
+create or replace macro fourfold_tallies(source) as table
+with pairs as (
+    select
+        model, grp, actual, predicted,
+        max(listed_by) as listed_by,
+        sum(n)::bigint as n,
+        sum(weight) as weight,
+        max(label_sets.unanswered) is not null as multilabel,
+        sum(label_sets.unanswered)::bigint as set_unanswered,
+        sum(label_sets.exact) as set_exact,
+        sum(label_sets.f1) as set_f1
+    from query_table(source)
+    group by model, grp, actual, predicted, label_sets is null
+),
+
+-- A pair is a hit or a miss for its actual class. A miss is also a false positive for the predicted one.
+sides as (
+    select
+        *,
+        unnest(case
+            when multilabel then ['sets']
+            when actual is null then ['unlabelled']
+            when actual = predicted then ['tp']
+            else ['fn', 'fp']
+        end) as side
+    from pairs
+),
+
+outcomes as (
+    select
+        model, grp, listed_by,
+        if(side = 'fp', predicted, actual) as class,
+        if(side = 'tp', weight, 0) as tp, if(side = 'fp', weight, 0) as fp, if(side = 'fn', weight, 0) as fn,
+        if(side = 'tp', n, 0) as n_tp, if(side = 'fp', n, 0) as n_fp, if(side = 'fn', n, 0) as n_fn,
+        if(side in ('fp', 'unlabelled'), 0, n) as n,
+        if(side in ('fp', 'unlabelled'), 0, weight) as weight,
+        if(side = 'unlabelled', n, 0) as unlabelled,
+        set_unanswered, set_exact, set_f1
+    from sides
+    union all
+    select model, grp, listed_by, unnest(label_sets.classes, recursive := true), 0, 0, 0, null, null, null
+    from query_table(source)
+    where label_sets is not null
+),
+
+classes as (
+    select
+        model, grp, class,
+        max(listed_by) as listed_by,
+        sum(tp) as tp, sum(fp) as fp, sum(fn) as fn,
+        sum(n_tp)::bigint as n_tp, sum(n_fp)::bigint as n_fp, sum(n_fn)::bigint as n_fn,
+        sum(n)::bigint as n, sum(weight) as weight, sum(unlabelled)::bigint as unlabelled,
+        max(set_unanswered) as set_unanswered, max(set_exact) as set_exact, max(set_f1) as set_f1
+    from outcomes
+    group by model, grp, class
+)
+
+select
+    classes.*,
+    position,
+    class is not null and (listed_by is null or position is not null) as reported,
+    n_tp + n_fp + n_fn > 0 as occurs,
+    sum(n) over (partition by model, grp)::bigint as group_n,
+    sum(weight) over (partition by model, grp) as group_weight,
+    fourfold_rest(group_weight, tp + fp + fn) as tn
+from classes
+left join fourfold_listed using (listed_by, class);

@@ -1,0 +1,26 @@
+create or replace view summary as select * exclude (grp) from fourfold_summary('fourfold_by_model');
+
+comment on view summary is 'One row per model, with all its current periods and slices pooled.';
+comment on column summary.n is 'Labelled examples.';
+comment on column summary.unlabelled is 'Rows with no actual label, left out of every metric.';
+comment on column summary.unanswered is 'Labelled rows with no prediction. Each is a miss for its class.';
+comment on column summary.classes is 'Classes that enter the averages.';
+comment on column summary.accuracy is 'Share of examples predicted right. For multi-label, of exact matches.';
+comment on column summary.balanced_accuracy is 'Mean recall of the classes that have support.';
+comment on column summary.baseline_accuracy is 'Accuracy of always answering the commonest class.';
+comment on column summary.kappa is 'Cohen''s kappa: agreement beyond chance, at most 1.';
+comment on column summary.mcc is 'Matthews correlation over all classes: -1 to 1.';
+comment on column summary.micro_precision is 'Precision of the counts summed over classes.';
+comment on column summary.micro_recall is 'Recall of the counts summed over classes.';
+comment on column summary.micro_f1 is 'F1 of the counts summed over classes.';
+comment on column summary.macro_precision is 'Mean precision of the classes. An undefined one counts as 0.';
+comment on column summary.macro_recall is 'Mean recall of the classes. An undefined one counts as 0.';
+comment on column summary.macro_f1 is 'Mean F1 of the classes.';
+comment on column summary.weighted_precision is 'Mean precision of the classes, weighted by support.';
+comment on column summary.weighted_recall is 'Mean recall of the classes, weighted by support.';
+comment on column summary.weighted_f1 is 'Mean F1 of the classes, weighted by support.';
+comment on column summary.hamming_loss is 'Multi-label only: share of example and class pairs that are wrong.';
+comment on column summary.samples_f1 is 'Multi-label only: mean F1 of the examples. Two empty sets score 1.';
+comment on column summary.kappa_band is 'poor, slight, fair, moderate, substantial or almost perfect.';
+comment on column summary.kappa_linear is 'Kappa in which a miss costs its distance in rank. NULL without an order.';
+comment on column summary.kappa_quadratic is 'Kappa in which a miss costs the square of that distance.';
