@@ -1,0 +1,174 @@
+"""Frames and streams in this process. DuckDB is shown only the columns that a query needs."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from duckdb.sqltypes import VARCHAR
+
+from fourfold.engine import ArrowStream
+from fourfold.errors import InputError
+from fourfold.read.failures import DAMAGED, explaining, first_line
+from fourfold.read.source import Reading
+from fourfold.read.spelling import spelled
+from fourfold.read.tables import Table, fields_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from fourfold.read.files import File
+
+END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+
+
+def unique_name() -> str:
+    return f"fourfold_source_{os.urandom(8).hex()}"
+
+
+def registered(frame: Any, reading: Reading) -> str:
+    name = unique_name()
+    reading.connection.register(name, frame)
+    reading.cleanup.callback(reading.connection.unregister, name)
+    return name
+
+
+def frame_table(
+    names: Sequence[str], types: Sequence[Any], place: str, scan: Callable[[tuple[int, ...]], str]
+) -> Table:
+    """`scan` names something that holds the columns at the given positions."""
+    if not names:
+        raise InputError(f"{place} has no columns.")
+    cached = cache(scan)
+    return Table([place], fields_of(names, types, place), lambda positions: cached(tuple(positions) or (0,)))
+
+
+def types_of(blank: Any, place: str, reading: Reading) -> list[Any]:
+    with explaining({}, place):
+        return list(reading.connection.from_arrow(blank).types)
+
+
+class Batches:
+    """Runs a lazy frame afresh for each scan, a batch at a time."""
+
+    def __init__(self, frame: "pl.LazyFrame") -> None:
+        self.frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        batches: Any = self.frame.collect_batches(maintain_order=False, lazy=True)
+        return batches.__arrow_c_stream__(requested_schema)
+
+
+def polars_table(frame: "pl.DataFrame | pl.LazyFrame", place: str, reading: Reading) -> Table:
+    import polars as pl
+
+    try:
+        schema = frame.collect_schema()
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(f"{place} cannot be read: {first_line(error)}.") from error
+    # Types that DuckDB cannot take from Arrow.
+    casts = {pl.Int128: pl.String, pl.UInt128: pl.String, pl.Float16: pl.Float32, pl.Object: pl.String}
+    dtypes = [casts.get(type(dtype), dtype) for dtype in schema.dtypes()]
+
+    def column(position: int) -> pl.Expr:
+        values, dtype = pl.nth(position), schema.dtypes()[position]
+        values = values.map_elements(spelled, pl.String) if dtype == pl.Object else values.cast(dtypes[position])
+        return values.alias(f"c{position}")
+
+    def scan(positions: tuple[int, ...]) -> str:
+        chosen = frame.select(map(column, positions))
+        return registered(Batches(chosen) if isinstance(chosen, pl.LazyFrame) else ArrowStream(chosen), reading)
+
+    blank = pl.DataFrame(schema={f"c{position}": dtype for position, dtype in enumerate(dtypes)})
+    return frame_table(schema.names(), types_of(ArrowStream(blank), place, reading) if dtypes else [], place, scan)
+
+
+def arrow_file_tables(files: Sequence["File"], reading: Reading) -> list[Table]:
+    import polars as pl
+
+    tables = []
+    for file in files:
+        with open(file.path, "rb") as stream:
+            is_stream = stream.read(6) != b"ARROW1"
+            stream.seek(max(0, file.size - len(END_OF_STREAM)))
+            if is_stream and stream.read() != END_OF_STREAM:
+                raise InputError(f"{file.place} does not end as an Arrow stream does. {DAMAGED}")
+        try:
+            frame = (
+                pl.read_ipc_stream(file.path)
+                if is_stream
+                else pl.scan_ipc(file.path, glob=False, hive_partitioning=False)
+            )
+            frame.collect_schema()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise InputError(f"{file.place} cannot be read: {first_line(error)}. {DAMAGED}") from error
+        tables.append(polars_table(frame, file.place, reading))
+    return tables
+
+
+def pandas_table(frame: Any, place: str, reading: Reading) -> Table:
+    import pandas
+
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    names = [".".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name) for name in frame.columns]
+    # DuckDB would guess the type of Python objects from a sample, so they are spelled as text.
+    native = [position for position, dtype in enumerate(frame.dtypes) if is_native(dtype)]
+
+    def column(position: int) -> Any:
+        values = frame.iloc[:, position]
+        if position in native or pandas.api.types.infer_dtype(values) == "string":
+            return values
+        return pandas.Series([spelled(value) for value in values], index=values.index, dtype=object)
+
+    def scan(positions: tuple[int, ...]) -> str:
+        chosen = {f"c{position}": column(position).reset_index(drop=True) for position in positions}
+        name = registered(pandas.DataFrame(chosen, copy=False), reading)
+        casts = (f"c{at}" if at in native else f"c{at}::varchar as c{at}" for at in positions)
+        return f"(select {', '.join(casts)} from {name})"
+
+    with explaining({}, place):
+        blank = frame.iloc[:0, native].set_axis([f"c{position}" for position in native], axis=1)
+        types = dict(zip(native, reading.connection.from_df(blank).types if native else [], strict=True))
+    return frame_table(names, [types.get(position, VARCHAR) for position in range(len(names))], place, scan)
+
+
+def is_native(dtype: Any) -> bool:
+    """Whether DuckDB reads this pandas type without guessing."""
+    if dtype.name == "category":
+        return bool(dtype.categories.inferred_type == "string")
+    return dtype.kind in "biufM" and not dtype.name.startswith(("Sparse", "float16"))
+
+
+def arrow_table(table: Any, place: str, reading: Reading) -> Table:
+    renamed = table.rename_columns([f"c{position}" for position in range(table.num_columns)])
+    types = types_of(renamed.slice(0, 0), place, reading) if table.num_columns else []
+    return frame_table(table.column_names, types, place, lambda at: registered(renamed.select(list(at)), reading))
+
+
+def stored(stream: Any, place: str, reading: Reading) -> str:
+    """A temporary table of the rows, which may be read many times and spills to disk."""
+    name = unique_name()
+    with explaining({}, place):
+        reading.connection.execute(f"create temp table {name} as from {registered(ArrowStream(stream), reading)}")
+    reading.cleanup.callback(reading.connection.execute, f"drop table if exists {name}")
+    return name
+
+
+def stream_table(stream: Any, place: str, reading: Reading) -> Table:
+    """Anything with an Arrow stream, which may be one that can be read only once."""
+    name = stored(stream, place, reading)
+    rows = reading.connection.table(name)
+    scan = f"{name} as stream({', '.join(f'c{position}' for position in range(len(rows.columns)))})"
+    return frame_table(rows.columns, rows.types, place, lambda _: scan)
+
+
+def relation_table(relation: Any, place: str, reading: Reading) -> Table:
+    """A relation belongs to another connection, and may give other rows when it is run again."""
+
+    def projected(positions: Sequence[int]) -> Any:
+        return relation.project(", ".join(f"#{position + 1} as c{position}" for position in positions))
+
+    with explaining({}, place):
+        types = types_of(ArrowStream(projected(range(len(relation.columns))).limit(0)), place, reading)
+    return frame_table(relation.columns, types, place, lambda positions: stored(projected(positions), place, reading))

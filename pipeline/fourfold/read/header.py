@@ -1,0 +1,122 @@
+"""Find the row that names the columns, below whatever titles and export details come first."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fourfold.errors import InputError, listing
+from fourfold.job import Job
+from fourfold.read.columns import USUAL_NAMES, columns_by_class, name_key
+
+Row = tuple[int, list[str]]  # a line number and its cells
+
+SEARCHED_ROWS = 100
+LABELS = ("actual", "predicted")
+NUMBER = re.compile(r"[-+]?[\d.,\s]*\d[.,]?(?:[eE][-+]?\d+)?")
+
+
+class Clues:
+    """The names that a job expects in a header, and the option that each one serves."""
+
+    def __init__(self, job: Job) -> None:
+        single = {
+            option: getattr(job, option) for option in (*LABELS, "weight", "count", "score", "time", "truth_time")
+        }
+        named = [(name, name) for name in (*job.by, *job.id, *job.carry)] + [("scores", name) for name in job.scores]
+        named += [(option, name) for option, name in single.items() if isinstance(name, str)]
+        named += [(role, name) for role in LABELS if single[role] is None for name in USUAL_NAMES[role]]
+        self.roles = {name_key(name): role for role, name in named}
+        self.patterns = [(role, name) for role, name in named if "*" in name]
+
+    def role(self, cell: str) -> str | None:
+        return self.roles.get(name_key(cell)) if len(cell) < 200 else None
+
+    def score(self, cells: Sequence[str]) -> int:
+        roles = {self.role(cell) for cell in self.names(cells)}
+        roles |= {role for role, pattern in self.patterns if any(columns_by_class(pattern, [cell]) for cell in cells)}
+        return len(roles - {None})
+
+    def names(self, cells: Sequence[str]) -> list[str]:
+        names = [cell.replace("\ufeff", "").strip() for cell in cells]
+        # numpy.savetxt writes its header as a comment.
+        if names and not self.role(names[0]) and self.role(uncommented := names[0].lstrip("# ")):
+            names[0] = uncommented
+        return names
+
+
+@dataclass(frozen=True)
+class Header:
+    index: int  # among the rows that were searched
+    line: int
+    names: list[str]  # empty for a column that has none
+    score: int
+    labels: list[int]  # the positions of the actual and predicted columns
+
+    @property
+    def width(self) -> int:
+        """Up to the last named column."""
+        return max((position + 1 for position, name in enumerate(self.names) if name), default=0)
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return self.score, self.width
+
+    @property
+    def only_labels(self) -> bool:
+        return len(self.labels) == sum(map(bool, self.names))
+
+    @property
+    def columns(self) -> list[str]:
+        return [name or f"column_{position + 1}" for position, name in enumerate(self.names)]
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def is_number(cell: str) -> bool:
+    return len(cell) < 50 and NUMBER.fullmatch(cell.strip()) is not None
+
+
+def find_header(rows: Sequence[Row], clues: Clues) -> Header | None:
+    """The first row that names the most of what the job needs; failing that, the first full row."""
+    scores = {index: clues.score(cells) for index, (_, cells) in enumerate(rows) if filled(cells)}
+    if not scores:
+        return None
+    best = max(scores.values())
+    if best:
+        index = next(index for index, score in scores.items() if score == best)
+    else:
+        fullest = max(filled(cells) for _, cells in rows)
+        index = next(index for index in scores if filled(rows[index][1]) >= min(fullest, max(2, fullest - 1)))
+    # Group names or a comment above the header can use the same words.
+    for later in (later for later in scores if later > index and best > 1):
+        if scores[later] == best:
+            index = later
+        elif not rows[later][1][0].startswith("#"):
+            break
+    names = clues.names(rows[index][1])
+    labels = [position for position, name in enumerate(names) if clues.role(name) in LABELS]
+    return Header(index, rows[index][0], names, best, labels)
+
+
+def checked_header(header: Header | None, rows: Sequence[Row], place: str, notes: list[str]) -> Header:
+    """Refuse a header that is really data, or that has data above it."""
+    if header is None:
+        raise InputError(f"{place} is empty: it has no header and no rows.")
+    below = {(position, cell.strip()) for _, cells in rows[header.index + 1 :] for position, cell in enumerate(cells)}
+    if not header.score and any(
+        name and (is_number(name) or (at, name) in below) for at, name in enumerate(header.names)
+    ):
+        raise InputError(
+            f"{place} has no header: line {header.line} holds {listing(header.names, 6)}. "
+            "Add a first line that names the columns, such as actual,predicted."
+        )
+    for line, cells in rows[: header.index]:
+        if len(cells) >= header.width and filled(cells) >= sum(map(bool, header.names)) > 1:
+            if any((position, cells[position].strip()) in below for position in header.labels):
+                raise InputError(
+                    f"{place}, line {line}: data lies above the header on line {header.line}. Move the header up."
+                )
+            notes.append(f"Left out line {line} of {place}, above the header: {listing(cells, 6)}.")
+    return header

@@ -1,0 +1,106 @@
+"""Copy the rows of a table as people type or save it to a plain CSV file, leaving out what is not data."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from fourfold.errors import InputError, counted, listing, shown
+from fourfold.read.columns import name_key
+from fourfold.read.failures import RAGGED
+from fourfold.read.files import File, scratch_file
+from fourfold.read.header import Header, Row, filled, is_number
+from fourfold.read.source import Reading
+from fourfold.read.totals import Body, examples_among, may_be_total
+
+UNIT = re.compile(r"[(\[].*[)\]]|[-–—%#]*|text|str(ing)?|char|int(eger)?|float|double|number|date|label|class", re.I)
+GAP = re.compile(r"n/?a|nan|null|none|-?inf.*|#.+|\\N|", re.IGNORECASE)
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|//|```")
+
+
+def is_units_row(header: Header, rows: Sequence[Row]) -> bool:
+    """Whether the row below the header has words over every column of numbers, and no label."""
+    body = [[cell.strip() for cell in cells] for _, cells in rows[header.index + 1 :] if len(cells) >= header.width]
+    if len(body) < 3 or len(rows[header.index + 1][1]) < header.width:
+        return False
+    columns = [(first, [cell for cell in rest if cell]) for first, *rest in zip(*body, strict=False)]
+    over_numbers = [first for first, rest in columns if rest and all(map(is_number, rest))]
+    return (
+        not any(map(is_number, body[0]))
+        and not all(map(GAP.fullmatch, over_numbers))
+        and all(
+            first not in rest and (UNIT.fullmatch(first) or all(map(is_number, rest)) and len(over_numbers) > 2)
+            for first, rest in (columns[position] for position in header.labels)
+        )
+    )
+
+
+def tidy_copy(file: File, header: Header, head: Sequence[Row], rows: Iterable[Row], reading: Reading) -> File:
+    """`head` is the file's first rows, and `rows` all those below the header. The copy is separated by commas."""
+    if is_units_row(header, head):
+        reading.notes.append(f"Left out the row of units on line {head[header.index + 1][0]} of {file.place}.")
+        rows = islice(rows, 1, None)
+    copy, suspects = scratch_file(reading), list[Row]()
+    with copy.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(f"c{position}" for position in range(len(header.names)))
+        for line, cells in data_rows(rows, header, file.place, reading):
+            if may_be_total(cells):
+                suspects.append((line, cells))
+            else:
+                writer.writerow(cells)
+        if suspects:
+            stream.flush()
+            with copy.open(encoding="utf-8", newline="") as written:
+                body = Body(islice(csv.reader(written), 1, None))
+            writer.writerows(examples_among(suspects, body, header, file.place, reading))
+    return replace(file, path=str(copy))
+
+
+def data_rows(rows: Iterable[Row], header: Header, place: str, reading: Reading) -> Iterator[Row]:
+    width, full_width = header.width, len(header.names)
+    keeps_blanks = reading.job.multilabel and header.only_labels
+    keys = [name_key(name) for name in header.names[:width]]
+    first_cells = {name.lower() for name in header.names}
+    comments, after_blank = 0, False
+    for line, cells in rows:
+        if not (cells and cells[0].strip()) and not filled(cells) and not (keeps_blanks and len(cells) >= width):
+            after_blank = True
+            continue
+        first = cells[0].strip("\ufeff \t")
+        if first.lower() in first_cells and is_repeated_header(cells, keys, f"{place}, line {line}"):
+            continue
+        if (
+            first.startswith(("#", "/", "`"))
+            and COMMENT.match(first)
+            and (len(cells) != full_width or filled(cells) == 1)
+        ):
+            comments += 1
+            continue
+        if len(cells) != full_width:
+            if (len(cells) < width and not may_be_total(cells)) or filled(cells[full_width:]):
+                cause = f"the row has {counted(len(cells), 'cell')} and the header has {width}"
+                raise InputError(f"{place}, line {line}: {cause}. {RAGGED}")
+            cells = (cells + [""] * full_width)[:full_width]
+        if 0 in header.labels and (first.startswith("# ") or (after_blank and is_footnote(cells))):
+            raise InputError(f"{place}, line {line}: {shown(first)} looks like a remark, not a label. Delete the row.")
+        after_blank = False
+        yield line, cells
+    if comments:
+        reading.notes.append(f"Left out {counted(comments, 'comment line')} of {place}.")
+
+
+def is_footnote(cells: Sequence[str]) -> bool:
+    return filled(cells) == 1 < len(cells) and (": " in cells[0] or cells[0].count(" ") > 3)
+
+
+def is_repeated_header(cells: Sequence[str], keys: list[str], place: str) -> bool:
+    if len(cells) < len(keys) or len(keys) == 1 or name_key(cells[len(keys) - 1]) not in keys:
+        return False
+    found = [name_key(cell) for cell in cells[: len(keys)]]
+    if found != keys and sorted(found) == sorted(keys):
+        raise InputError(
+            f"{place}: the header comes again in another order ({listing(cells, 6)}). Split the file there."
+        )
+    return found == keys

@@ -1,0 +1,88 @@
+"""Spreadsheets: choose the sheet, spell its cells as text, and read on as for CSV."""
+
+from collections.abc import Sequence
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+
+from fourfold.errors import InputError, listing, shown
+from fourfold.read.columns import matching
+from fourfold.read.delimited import csv_table
+from fourfold.read.failures import DAMAGED
+from fourfold.read.files import File
+from fourfold.read.header import SEARCHED_ROWS, Clues, Row, checked_header, find_header
+from fourfold.read.source import Reading
+from fourfold.read.spelling import spelled
+from fourfold.read.tables import Table
+from fourfold.read.tidy import tidy_copy
+
+
+def workbook_tables(files: Sequence[File], reading: Reading, *, is_truth: bool) -> list[Table]:
+    return [workbook_table(file, reading, is_truth) for file in files]
+
+
+def workbook_table(file: File, reading: Reading, is_truth: bool) -> Table:
+    clues = Clues(reading.job)
+    try:
+        with open(file.path, "rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+            sheet = chosen_sheet(book, file.place, clues, reading, is_truth)
+            rows = rows_of(sheet)
+    except CalamineError as error:
+        raise InputError(f"{file.place} cannot be read as a workbook: {error}. {DAMAGED}") from error
+    head = rows[:SEARCHED_ROWS]
+    header = checked_header(find_header(head, clues), head, file.place, reading.notes)
+    fill_merged_cells(rows, sheet, below=header.index)
+    copy = tidy_copy(file, header, head, rows[header.index + 1 :], reading)
+    return csv_table([copy], header, ",", reading)
+
+
+def chosen_sheet(book: CalamineWorkbook, place: str, clues: Clues, reading: Reading, is_truth: bool) -> CalamineSheet:
+    if (wanted := reading.job.sheet) is not None:
+        if len(found := matching(wanted, book.sheet_names)) == 1:
+            return sheet_named(book, found[0])
+        if not is_truth:
+            raise InputError(
+                f"{place} has no sheet {shown(wanted)}. --sheet takes one of: {listing(book.sheet_names)}."
+            )
+    sheets = [
+        sheet_named(book, about.name)
+        for about in book.sheets_metadata
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
+    ]
+    headers = [(sheet, find_header(rows_of(sheet, SEARCHED_ROWS), clues)) for sheet in sheets]
+    scores = [(sheet, header.score) for sheet, header in headers if header]
+    if not scores:
+        raise InputError(f"{place} is empty: no visible sheet has any rows.")
+    best = [sheet for sheet, score in scores if score == max(score for _, score in scores)]
+    if len(best) > 1:
+        names = listing(sheet.name for sheet in best)
+        raise InputError(f"{place} has several sheets that could be meant: {names}. Choose one with --sheet.")
+    if len(scores) > 1:
+        reading.notes.append(f"Read sheet {shown(best[0].name)} of {place}. --sheet chooses another.")
+    return best[0]
+
+
+def sheet_named(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=True)
+
+
+def rows_of(sheet: CalamineSheet, limit: int | None = None) -> list[Row]:
+    if sheet.start is None:
+        return []
+    return [
+        (line, [cell.value if isinstance(cell, CellError) else spelled(cell) or "" for cell in cells])
+        for line, cells in enumerate(sheet.to_python(nrows=limit, preserve_errors=True), sheet.start[0] + 1)
+    ]
+
+
+def fill_merged_cells(rows: list[Row], sheet: CalamineSheet, below: int) -> None:
+    """A cell that is merged down over several rows belongs to each of them."""
+    top, left = sheet.start or (0, 0)
+    try:
+        ranges = sheet.merged_cell_ranges
+    except CalamineError:  # OpenDocument files do not tell
+        return
+    for (first, column), (last, _) in ranges:
+        covered = rows[first - top : last - top + 1] if first - top > below else []
+        for _, cells in covered:
+            if 0 <= column - left < len(cells):
+                cells[column - left] = covered[0][1][column - left]
