@@ -96,6 +96,11 @@ def test_the_job_names_help_to_find_the_header(read, saved):
     assert read(saved(text), "y guess", actual="y", predicted="guess") == {("gold", "pred"): 1}
 
 
+def test_a_row_may_equal_the_header_where_classes_are_named_like_columns(read, saved):
+    rows = read(saved("a,b\na,b\nb,a\na,a\n"), "a b", actual="a", predicted="b")
+    assert rows == {("a", "b"): 1, ("b", "a"): 1, ("a", "a"): 1}
+
+
 def test_two_empty_sets_are_an_example(read, saved):
     assert read(saved("actual,predicted\na,a\n,\n\n"), multilabel=True) == {("a", "a"): 1, (None, None): 1}
     assert read(saved("id,actual,predicted\n1,,\n,,\n"), multilabel=True) == {(None, None): 1}

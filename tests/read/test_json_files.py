@@ -57,6 +57,7 @@ def test_a_file_that_lacks_a_key_is_refused_by_name(read, saved):
         (LINES + "oops\n" + LINES, "in.json, near line 3: the JSON is malformed"),
         (json.dumps(RECORDS)[:-1], "in.json"),
         (LINES + "[1, 2]\n", "not an object"),
+        (LINES + "null\n", "not an object"),
         ('{"actual": {"0": "a"}, "predicted": {"0": "b"}}', "orient='records'"),
         ('{"actual": "a", "actual": "b", "predicted": "a"}\n', 'the key "actual" twice'),
         ("[]", "in.json is empty"),

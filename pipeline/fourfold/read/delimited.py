@@ -29,20 +29,20 @@ def csv_tables(files: Sequence[File], reading: Reading) -> list[Table]:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
     clues, share = Clues(reading.job), EXAMINED_BYTES // len(files)
     plain: dict[PlainFiles, list[File]] = defaultdict(list)
-    tidied: dict[tuple[str, ...], tuple[Header, list[File]]] = {}
+    tidied: dict[object, tuple[Header, list[File]]] = {}
     for file in (in_utf8(file, reading) for file in files):
-        if kind := next((kind for kind in plain if kind.accepts(file, share)), None):
-            plain[kind].append(file)
+        if known := next((kind for kind in plain if kind.accepts(file, share)), None):
+            plain[known].append(file)
             continue
         separator, header, head = layout_of(file, clues, reading)
-        with open(file.path, "rb") as stream:
+        with file.path.open("rb") as stream:
             first_line = stream.readline(LONGEST_ROW)
         starts_plainly = header.line == 1 and is_one_row(first_line) and not is_units_row(header, head)
         if starts_plainly and (kind := PlainFiles(first_line, header, separator)).accepts(file, share):
             plain[kind].append(file)
         else:
             copy = tidy_copy(file, header, head, all_rows(file, separator, header, reading), reading)
-            tidied.setdefault(tuple(header.names), (header, []))[1].append(copy)
+            tidied.setdefault((*header.names, header.is_distinct), (header, []))[1].append(copy)
     return [csv_table(alike, kind.header, kind.separator, reading) for kind, alike in plain.items()] + [
         csv_table(alike, header, ",", reading) for header, alike in tidied.values()
     ]
@@ -54,7 +54,7 @@ def is_one_row(line: bytes) -> bool:
 
 def layout_of(file: File, clues: Clues, reading: Reading) -> tuple[str, Header, list[Row]]:
     """The separator under which some row looks most like a header, that header, and the first rows."""
-    with open(file.path, encoding="utf-8-sig", errors="replace", newline="") as text:
+    with file.path.open(encoding="utf-8-sig", errors="replace", newline="") as text:
         lines = list(islice(iter(partial(text.readline, LONGEST_ROW // 2), ""), SEARCHED_ROWS))
     stated = re.fullmatch(r'"?sep=([^\w"\r\n])"?[,;\s]*', lines[0], re.IGNORECASE) if lines else None
     start = "".join(lines)
@@ -87,7 +87,7 @@ def all_rows(file: File, separator: str, header: Header, reading: Reading) -> It
     """The rows below the header, with their quotes checked."""
     merged, texts, line, cells = list[int](), 0, header.line - 1, list[str]()
     try:
-        with open(file.path, encoding="utf-8-sig", newline="") as text:
+        with file.path.open(encoding="utf-8-sig", newline="") as text:
             # A title may quote as it likes, so parsing starts at the header.
             rows = numbered_rows(islice(text, header.line - 1, None), separator, strict=True)
             for offset, cells in rows:
@@ -123,7 +123,7 @@ def holds_rows(cells: Sequence[str], separator: str) -> bool:
 
 
 def csv_table(files: Sequence[File], header: Header, separator: str, reading: Reading) -> Table:
-    paths, every = [file.path for file in files], range(len(header.names))
+    paths, every = [file.opened for file in files], range(len(header.names))
     columns = ", ".join(f"c{position}: 'varchar'" for position in every)
     rows = (
         f"read_csv({path_list(paths)}, columns = {{{columns}}}, delim = {literal(separator)}, header = true, "
@@ -143,14 +143,14 @@ def csv_table(files: Sequence[File], header: Header, separator: str, reading: Re
 
 
 def not_a_header(header: Header, positions: list[int], place: str) -> str:
-    named = [position for position in dict.fromkeys([*positions, *range(header.width)]) if header.names[position]]
-    if len(named) < 2:
+    """Three cells tell a repeated header from a row. The very first may start with a byte-order mark."""
+    named = sorted([at for at in dict.fromkeys([*positions, *range(header.width)]) if header.names[at]][:3])
+    if len(named) < 2 or not header.is_distinct:
         return "true"
-    # The first cell of a repeated header may start with a byte-order mark, so it is the second test.
-    other, probe = sorted(named[:2])
-    name, other_name = literal(header.names[probe]), literal(header.names[other])
+    names = {at: literal(header.names[at]) for at in named}
+    cells = {at: f"ltrim(c{at}, chr(65279))" if at == 0 else f"c{at}" for at in named}
+    among_names = [f"{cells[at]} in ({', '.join(names.values())})" for at in reversed(named)]
+    in_place = " and ".join(f"{cells[at]} = {names[at]}" for at in named)
     moved = refusal(literal(f"{place}: the header comes again in another order. Split the file there."))
-    return (
-        f"case when c{probe} = {name} then not coalesce(ends_with(c{other}, {other_name}), false) "
-        f"when c{probe} = {other_name} and c{other} = {name} then {moved} else true end"
-    )
+    is_repeat = f"case when {in_place} then true when {' and '.join(among_names)} then {moved} else false end"
+    return f"case when {among_names[0]} then not {is_repeat} else true end"

@@ -13,15 +13,16 @@ MARK = "fourfold refuses: "
 
 RAGGED = "Fix the row, and put double quotes around any cell that holds the separator."
 QUOTES = "a quote is never closed, or text follows a closing quote. Close it, or double it inside a quoted cell."
+JSON_SHAPE = "Give one object a line, or one array of objects; in pandas, to_json(orient='records')."
 DAMAGED = "It may be truncated or corrupt; write it again."
 
 CAUSES = {
     r"Expected Number of Columns: (\d+) Found: (\d+)": r"the row does not have the header's \1 cells. " + RAGGED,
     r"unterminated quote": QUOTES,
-    r"Invalid unicode|not utf-8|invalid UTF-8|invalid utf-8": "the text is not UTF-8. Name its encoding with --encoding.",
-    r"state machine reached an invalid state": "line ends are mixed or a quote is stray. Save it with one kind of line end.",
+    r"(?i)invalid (unicode|utf-8)": "the text is not UTF-8. Name its encoding with --encoding.",
+    r"state machine reached an invalid state": "line ends are mixed or a quote is stray. Use one kind of line end.",
     r"Maximum line size|maximum_object_size": "a row is too long. Look for an unclosed quote, or drop the long column.",
-    r"Malformed JSON.*?: ([^:]*?)\.(?:\s|$)": r"the JSON is malformed (\1). Give one object a line, or one array of objects.",
+    r"Malformed JSON.*?: ([^:]*?)\.(?:\s|$)": r"the JSON is malformed (\1). " + JSON_SHAPE,
     r"duplicate key (\".*?\")": r"a record has the key \1 twice. Remove one.",
 }
 NOT_THE_SOURCE = (duckdb.OutOfMemoryException, duckdb.BinderException, duckdb.ParserException)
@@ -48,9 +49,9 @@ def explained(
     error: duckdb.Error, places: Mapping[str, str], description: str, *, filtered: bool = False
 ) -> InputError | None:
     """`places` maps each path that DuckDB opens to the user's name for it."""
-    text = str(error)
+    text = str(error).partition("\n\nLINE ")[0]  # without the excerpt of SQL
     if MARK in text:
-        return InputError(text.partition(MARK)[2].partition("\n\nLINE")[0])
+        return InputError(text.partition(MARK)[2])
     if isinstance(error, NOT_THE_SOURCE):
         return None
     if path := max((path for path in places if path in text), key=len, default=None):

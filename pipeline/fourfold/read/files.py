@@ -6,7 +6,6 @@ import gzip
 import lzma
 import os
 import shutil
-import stat
 import sys
 import tempfile
 import zlib
@@ -39,9 +38,14 @@ SAMPLE_BYTES = 1_000_000
 @dataclass(frozen=True)
 class File:
     place: str  # as the user named it
-    path: str  # where its bytes are
+    path: Path  # where its bytes are
     size: int
     format: str
+
+    @property
+    def opened(self) -> str:
+        """The path as DuckDB is given it, and spells it in errors."""
+        return readable(str(self.path))
 
 
 def scratch_file(reading: Reading) -> Path:
@@ -51,24 +55,24 @@ def scratch_file(reading: Reading) -> Path:
     return Path(name)
 
 
-def spooled(stream: IO[bytes], reading: Reading) -> str:
+def spooled(stream: IO[bytes], reading: Reading) -> Path:
     copy = scratch_file(reading)
     with copy.open("wb") as target:
         shutil.copyfileobj(stream, target, 1 << 20)
-    return str(copy)
+    return copy
 
 
 def fetched(place: str, reading: Reading) -> File:
     if place == STANDARD_INPUT:
         return unpacked("standard input", spooled(sys.stdin.buffer, reading), reading)
-    if stat.S_ISREG(os.stat(place).st_mode):
-        return unpacked(readable(place), os.path.join(os.getcwd(), place), reading)
-    with open(place, "rb") as pipe:
+    if (path := Path(place).absolute()).is_file():
+        return unpacked(readable(place), path, reading)
+    with path.open("rb") as pipe:
         return unpacked(readable(place), spooled(pipe, reading), reading)
 
 
-def unpacked(place: str, path: str, reading: Reading) -> File:
-    with open(path, "rb", buffering=0) as stream:
+def unpacked(place: str, path: Path, reading: Reading) -> File:
+    with path.open("rb", buffering=0) as stream:
         start, size = stream.read(256), os.fstat(stream.fileno()).st_size
     if start.startswith(ZSTANDARD):
         raise InputError(f"{place} is compressed with zstd. Pipe it in: zstd -dc FILE | fourfold run -")
@@ -100,7 +104,7 @@ def in_utf8(file: File, reading: Reading) -> File:
             return file
         copy = scratch_file(reading)
         with (
-            open(file.path, encoding=codec, newline="") as text,
+            file.path.open(encoding=codec, newline="") as text,
             copy.open("w", encoding="utf-8", newline="") as target,
         ):
             shutil.copyfileobj(text, target)
@@ -110,13 +114,13 @@ def in_utf8(file: File, reading: Reading) -> File:
         raise wrong_encoding(file, encoding) from error
     if not reading.job.encoding and not codec.startswith("utf"):
         reading.notes.append(f"Read {file.place} as {encoding}. If labels look wrong, give --encoding.")
-    return replace(file, path=str(copy), size=copy.stat().st_size)
+    return replace(file, path=copy, size=copy.stat().st_size)
 
 
 def detected_encoding(file: File) -> str:
     import chardet
 
-    with open(file.path, "rb") as stream:
+    with file.path.open("rb") as stream:
         sample = stream.read(min(file.size, SAMPLE_BYTES + 4))
     return chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"] or "utf-8"
 

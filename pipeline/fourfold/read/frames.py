@@ -88,7 +88,7 @@ def arrow_file_tables(files: Sequence["File"], reading: Reading) -> list[Table]:
 
     tables = []
     for file in files:
-        with open(file.path, "rb") as stream:
+        with file.path.open("rb") as stream:
             is_stream = stream.read(6) != b"ARROW1"
             stream.seek(max(0, file.size - len(END_OF_STREAM)))
             if is_stream and stream.read() != END_OF_STREAM:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fourfold.definition import name_key
 from fourfold.errors import InputError, listing
 from fourfold.job import Job
-from fourfold.read.columns import USUAL_NAMES, columns_by_class, name_key
+from fourfold.read.columns import USUAL_NAMES, columns_by_class
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
@@ -51,6 +52,7 @@ class Header:
     names: list[str]  # empty for a column that has none
     score: int
     labels: list[int]  # the positions of the actual and predicted columns
+    is_distinct: bool  # false when labels are spelled like the names, so that a row may equal the header
 
     @property
     def width(self) -> int:
@@ -89,15 +91,21 @@ def find_header(rows: Sequence[Row], clues: Clues) -> Header | None:
     else:
         fullest = max(filled(cells) for _, cells in rows)
         index = next(index for index in scores if filled(rows[index][1]) >= min(fullest, max(2, fullest - 1)))
+    is_distinct = not names_are_labels(rows[index][1], rows[index + 1 :])
     # Group names or a comment above the header can use the same words.
-    for later in (later for later in scores if later > index and best > 1):
+    for later in [later for later in scores if later > index and best > 1 and is_distinct]:
         if scores[later] == best:
             index = later
         elif not rows[later][1][0].startswith("#"):
             break
     names = clues.names(rows[index][1])
     labels = [position for position, name in enumerate(names) if clues.role(name) in LABELS]
-    return Header(index, rows[index][0], names, best, labels)
+    return Header(index, rows[index][0], names, best, labels, is_distinct)
+
+
+def names_are_labels(names: list[str], below: Sequence[Row]) -> bool:
+    """As in a table of two columns called a and b, whose classes are a and b."""
+    return len(names) == 2 and any(set(cells) & set(names) for _, cells in below if set(cells) != set(names))
 
 
 def checked_header(header: Header | None, rows: Sequence[Row], place: str, notes: list[str]) -> Header:

@@ -3,18 +3,20 @@
 import json
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from fourfold.engine import identifier, literal
 from fourfold.errors import InputError, shown
-from fourfold.read.failures import explaining, refusal
+from fourfold.read.failures import JSON_SHAPE, explaining, refusal
 from fourfold.read.files import File, in_utf8
-from fourfold.read.paths import path_list, readable
+from fourfold.read.paths import path_list
 from fourfold.read.source import Reading
 from fourfold.read.tables import Field, Table
 
-SHAPE = "Give one object a line, or one array of objects; in pandas, to_json(orient='records')."
+Keys = dict[tuple[str, ...], bool]  # the path to each value, and whether it holds floating-point numbers
 
 
 def json_tables(files: Sequence[File], reading: Reading) -> list[Table]:
@@ -22,14 +24,14 @@ def json_tables(files: Sequence[File], reading: Reading) -> list[Table]:
     for file in (in_utf8(file, reading) for file in files):
         by_framing[framing_of(file)].append(file)
     return [
-        json_table(alike, framing, json.loads(structure))
+        json_table(alike, framing, keys)
         for framing, framed in by_framing.items()
-        for structure, alike in by_structure(framed, framing, reading).items()
+        for keys, alike in by_keys(framed, framing, reading)
     ]
 
 
 def framing_of(file: File) -> str:
-    with open(file.path, "rb") as stream:
+    with file.path.open("rb") as stream:
         start = stream.read(1 << 16).removeprefix(BOM_UTF8).strip()
     first_line = start.partition(b"\n")[0].strip()
     if start.startswith(b"["):
@@ -41,54 +43,59 @@ def scan_of(function: str, files: Sequence[File], framing: str, *options: str) -
     settings = ", ".join(
         [f"format = '{framing}'", "compression = 'uncompressed'", "hive_partitioning = false", *options]
     )
-    return f"{function}({path_list([file.path for file in files])}, {settings})"
+    return f"{function}({path_list([file.opened for file in files])}, {settings})"
 
 
-def by_structure(files: Sequence[File], framing: str, reading: Reading) -> dict[str, list[File]]:
+def by_keys(files: Sequence[File], framing: str, reading: Reading) -> Iterable[tuple[Keys, list[File]]]:
     """Every record is looked at, since a key may first appear in the last one."""
-    query = f"""
-        select file_index, json_group_structure(json), count(*)
-        from {scan_of("read_json_objects", files, framing)} group by all order by all"""
-    with explaining({readable(file.path): file.place for file in files}, files[0].place):
-        found = reading.connection.execute(query).fetchall()
-    if not found:
+    scan = scan_of("read_json_objects", files, framing)
+    query = f"select file_index, json_structure(json), count(*) as n from {scan} group by all order by 1, n desc, 2"
+    with explaining({file.opened: file.place for file in files}, files[0].place):
+        structures = reading.connection.execute(query).fetchall()
+    if not structures:
         raise InputError(f"{files[0].place} is empty: it has no records.")
-    groups = defaultdict(list)
-    for index, text, records in found:
-        structure = json.loads(text)
+    groups: dict[object, tuple[Keys, list[File]]] = {}
+    for index, found in groupby(structures, key=itemgetter(0)):
+        keys = keys_of([(json.loads(text), count) for _, text, count in found], files[index].place, reading)
+        groups.setdefault(frozenset(keys.items()), (keys, []))[1].append(files[index])
+    return groups.values()
+
+
+def keys_of(structures: list[tuple[Any, int]], place: str, reading: Reading) -> Keys:
+    kinds: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for structure, _ in structures:
         if not isinstance(structure, dict):
-            raise InputError(f"{files[index].place} has a record that is not an object with keys. {SHAPE}")
-        if (
-            records == 1
-            and not reading.job.multilabel
-            and not any(isinstance(kind, str) for kind in structure.values())
-        ):
-            raise InputError(f"{files[index].place} is one object, not a record for each example. {SHAPE}")
-        groups[json.dumps(structure)].append(files[index])
-    return groups
+            raise InputError(f"{place} has a record that is not an object with keys. {JSON_SHAPE}")
+        for path, kind in leaves(structure):
+            kinds[path].add(kind if isinstance(kind, str) else "nested")
+    is_wrapper = all(found == {"nested"} for path, found in kinds.items() if len(path) == 1)
+    if is_wrapper and sum(count for _, count in structures) == 1 and not reading.job.multilabel:
+        raise InputError(f"{place} is one object, not a record for each example. {JSON_SHAPE}")
+    return {path: "DOUBLE" in found and "VARCHAR" not in found for path, found in kinds.items()}
 
 
-def json_table(files: Sequence[File], framing: str, structure: dict[str, Any]) -> Table:
+def json_table(files: Sequence[File], framing: str, paths: Keys) -> Table:
+    outermost = [keys[0] for keys in paths if len(keys) == 1]
     # DuckDB splits records into columns fastest itself, but its column names cannot differ only in letter case.
-    splits = len({key.lower() for key in structure} - {"", "file_index"}) == len(structure)
+    splits = len({key.lower() for key in outermost} - {"", "file_index"}) == len(outermost) > 0
     fields: dict[str, Field] = {}
     spellings: dict[str, str] = {}
-    for keys, kind in leaves(structure):
+    for keys, holds_doubles in paths.items():
         sql, inner = (identifier(keys[0]), keys[1:]) if splits else ("json", keys)
         if inner:
             pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in inner)
             sql = f"json_extract_string({sql}, {literal(pointer)})"
-        if kind == "DOUBLE":
+        if holds_doubles:  # by value, so that 1.0 is 1
             sql = f"case when ends_with({sql}, '.0') then {sql}[:-3] else {sql} end"
         name = ".".join(key.strip() for key in keys)
         name = spellings.setdefault(name.lower(), name)
         fields[name] = Field(either(fields[name].sql, sql, name, files[0].place) if name in fields else sql)
-    columns = ", ".join(f"{literal(key)}: 'varchar'" for key in structure)
+    columns = ", ".join(f"{literal(key)}: 'varchar'" for key in outermost)
     if splits:
         scan = scan_of("read_json", files, framing, f"columns = {{{columns}}}", "records = true")
     else:
         scan = scan_of("read_json_objects", files, framing)
-    return Table([file.place for file in files], fields, lambda _: scan, [file.path for file in files])
+    return Table([file.place for file in files], fields, lambda _: scan, [file.opened for file in files])
 
 
 def leaves(structure: dict[str, Any], outer: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -29,7 +29,7 @@ def name_and_identity(given: Sequence[str], places: Sequence[str]) -> tuple[str,
 
 def shared_start(stems: list[str]) -> str:
     """The whole words that all the names begin with, short of a date or a part number."""
-    start = os.path.commonprefix(stems)
+    start = os.path.commonprefix(stems)  # noqa: RUF071 (these are names, not paths)
     if any(name[len(start) : len(start) + 1].isalnum() for name in stems):
         start = re.sub(r"\d+$" if all(name[len(start) :][:1].isdigit() for name in stems) else r"[^\W_]+$", "", start)
     start = DATED_ENDING.sub("", start).rstrip("-_. ")

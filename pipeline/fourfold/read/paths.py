@@ -16,7 +16,7 @@ FORMATS = {
     **dict.fromkeys(("json", "jsonl", "ndjson"), "JSON"),
     **dict.fromkeys(("parquet", "pq", "parq"), "parquet"),
     **dict.fromkeys(("arrow", "arrows", "feather", "ipc"), "Arrow"),
-    **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), "Excel"),
+    **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls"), "Excel"),
 }
 EXTENSION = re.compile(r"(?<=.)(?:\.(?:snappy|zstd|gz))?\.([a-z]\w*?)(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)
 HIDDEN = (".", "_", "~$")
@@ -39,8 +39,9 @@ def expanded(given: Sequence[str], notes: list[str]) -> list[str]:
         return found
     real_folder = cache(os.path.realpath)
     files = {(real_folder(folder), name): place for place in found for folder, name in [os.path.split(place)]}
-    for folder in {parent for folder in {folder for folder, _ in files} for parent in Path(folder, "_").parents}:
-        refuse_delta_table(folder)
+    folders = {folder for folder, _ in files}
+    for ancestor in {ancestor for folder in folders for ancestor in Path(folder, "_").parents}:
+        refuse_delta_table(ancestor)
     places = [place for (_, name), place in files.items() if name != "_SUCCESS"]
     if not places:
         raise InputError(f"{listing(given)} holds no data files.")
@@ -61,7 +62,7 @@ def matches(path: str, notes: list[str]) -> list[str]:
     for pattern in (path.replace("[", "[[]"), path):
         if found := sorted(glob.glob(pattern, recursive=True)):  # noqa: PTH207
             fixed = len(re.split(r"[*?[]", path)[0].rpartition(os.sep)[0])
-            found = [place for place in found if not any(part.startswith("_") for part in place[fixed:].split(os.sep))]
+            found = [place for place in found if not any(part.startswith("_") for part in Path(place[fixed:]).parts)]
             return [file for place in found for file in (files_in(place, notes) if Path(place).is_dir() else [place])]
     if re.search(r"[*?]", path):
         raise InputError(f"No file matches {path}.")
@@ -88,7 +89,7 @@ def walked(folder: str) -> Iterator[str]:
 
 def partitions(place: str) -> dict[str, str | None]:
     """The `key=value` folders on a file's path."""
-    pairs = (folder.partition("=") for folder in place.split(os.sep)[:-1])
+    pairs = (folder.partition("=") for folder in (Path(place).parts[:-1] if "=" in place else ()))
     return {
         readable(unquote(key)): None if value == "__HIVE_DEFAULT_PARTITION__" else readable(unquote(value))
         for key, equals, value in pairs
@@ -103,4 +104,4 @@ def readable(path: str) -> str:
 
 def path_list(paths: Sequence[str]) -> str:
     """SQL for exactly these files: DuckDB takes every path as a glob."""
-    return literal([glob.escape(readable(path)) for path in paths])
+    return literal([glob.escape(path) for path in paths])

@@ -22,12 +22,13 @@ class PlainFiles:
         self.content = bytes(set(range(256)) - set(b'"\r\n' + separator.encode()))
         between = re.escape(separator)
         words = "|".join([TOTAL_WORDS, *(re.escape(name) for name in header.names[:30] if name)])
-        odd_row = rf'\n(?:\xef\xbb\xbf)?[{between} \t"]*+(?:\r?\n|# |#[^{between}\n]*+[{between}]*+\r?\n|(?:{words})[ :"]*+[{between}\r])'
+        # After any empty cells: nothing, a remark, or a word that starts a totals row or a header.
+        odd_row = rf'\n(?:\xef\xbb\xbf)?[{between} \t"]*+(?:\r?\n|# |(?:{words})[ :"]*+[{between}\r])'
         self.odd_row = re.compile(odd_row.encode(), re.IGNORECASE)
 
     def accepts(self, file: File, whole_up_to: int) -> bool:
         """Of a file over the size limit only the ends are examined, and its quotes; the scan refuses other faults."""
-        with open(file.path, "rb") as stream:
+        with file.path.open("rb") as stream:
             if stream.readline(len(self.first_line) + 3).removeprefix(BOM_UTF8) != self.first_line:
                 return False
             if file.size <= max(whole_up_to, 4 * END_BYTES):
@@ -57,4 +58,8 @@ class PlainFiles:
 
 
 def has_open_quote(lines: bytes) -> bool:
-    return b'"' in lines.translate(None, NOT_QUOTE_OR_NEWLINE).replace(b'""', b"")
+    quotes = lines.translate(None, NOT_QUOTE_OR_NEWLINE)
+    first_line = quotes[: quotes.find(b"\n") + 1]
+    if first_line and quotes == first_line * (len(quotes) // len(first_line)):  # as when every text is quoted
+        quotes = first_line
+    return b'"' in quotes.replace(b'""', b"")

@@ -24,7 +24,7 @@ def frame_of(columns: Mapping[Any, Any]) -> pl.DataFrame:
 
 def split(name: str, values: Any) -> Iterator[tuple[str, Any]]:
     """A matrix gives a column for each of its own."""
-    shape = getattr(values, "shape", (0,))
+    shape: tuple[int, ...] = getattr(values, "shape", (0,))
     is_ordered = isinstance(values, Iterable) and not isinstance(values, str | bytes | Set | Mapping)
     if not is_ordered or len(shape) not in (1, 2):
         found = f"an array of {len(shape)} dimensions" if is_ordered else f"a {type(values).__name__}"

@@ -6,10 +6,10 @@ from typing import Any
 
 import duckdb
 
+from fourfold.definition import name_key
 from fourfold.engine import literal
 from fourfold.errors import InputError, counted, listing
 from fourfold.read import frames
-from fourfold.read.columns import name_key
 from fourfold.read.delimited import csv_tables
 from fourfold.read.files import File, fetched
 from fourfold.read.json_records import json_tables

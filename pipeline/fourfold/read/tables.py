@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
+from fourfold.definition import name_key
 from fourfold.engine import identifier, literal
 from fourfold.errors import FourfoldError, InputError, listing, shown
-from fourfold.read.columns import name_key
 from fourfold.read.failures import explained, refusal
 from fourfold.read.source import Reading, Source
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from fourfold.definition import name_key
 from fourfold.errors import InputError, counted, listing, shown
-from fourfold.read.columns import name_key
 from fourfold.read.failures import RAGGED
 from fourfold.read.files import File, scratch_file
 from fourfold.read.header import Header, Row, filled, is_number
@@ -30,7 +30,7 @@ def is_units_row(header: Header, rows: Sequence[Row]) -> bool:
         not any(map(is_number, body[0]))
         and not all(map(GAP.fullmatch, over_numbers))
         and all(
-            first not in rest and (UNIT.fullmatch(first) or all(map(is_number, rest)) and len(over_numbers) > 2)
+            first not in rest and (UNIT.fullmatch(first) or (all(map(is_number, rest)) and len(over_numbers) > 2))
             for first, rest in (columns[position] for position in header.labels)
         )
     )
@@ -55,14 +55,14 @@ def tidy_copy(file: File, header: Header, head: Sequence[Row], rows: Iterable[Ro
             with copy.open(encoding="utf-8", newline="") as written:
                 body = Body(islice(csv.reader(written), 1, None))
             writer.writerows(examples_among(suspects, body, header, file.place, reading))
-    return replace(file, path=str(copy))
+    return replace(file, path=copy)
 
 
 def data_rows(rows: Iterable[Row], header: Header, place: str, reading: Reading) -> Iterator[Row]:
     width, full_width = header.width, len(header.names)
     keeps_blanks = reading.job.multilabel and header.only_labels
     keys = [name_key(name) for name in header.names[:width]]
-    first_cells = {name.lower() for name in header.names}
+    first_cells = {name.lower() for name in header.names if header.is_distinct}
     comments, after_blank = 0, False
     for line, cells in rows:
         if not (cells and cells[0].strip()) and not filled(cells) and not (keeps_blanks and len(cells) >= width):
@@ -71,11 +71,7 @@ def data_rows(rows: Iterable[Row], header: Header, place: str, reading: Reading)
         first = cells[0].strip("\ufeff \t")
         if first.lower() in first_cells and is_repeated_header(cells, keys, f"{place}, line {line}"):
             continue
-        if (
-            first.startswith(("#", "/", "`"))
-            and COMMENT.match(first)
-            and (len(cells) != full_width or filled(cells) == 1)
-        ):
+        if COMMENT.match(first) and (len(cells) != full_width or (first.startswith("# ") and filled(cells) == 1)):
             comments += 1
             continue
         if len(cells) != full_width:

@@ -23,11 +23,11 @@ def workbook_tables(files: Sequence[File], reading: Reading, *, is_truth: bool) 
 def workbook_table(file: File, reading: Reading, is_truth: bool) -> Table:
     clues = Clues(reading.job)
     try:
-        with open(file.path, "rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+        with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             sheet = chosen_sheet(book, file.place, clues, reading, is_truth)
             rows = rows_of(sheet)
     except CalamineError as error:
-        raise InputError(f"{file.place} cannot be read as a workbook: {error}. {DAMAGED}") from error
+        raise InputError(f"{file.place} cannot be read as an Excel workbook: {error}. {DAMAGED}") from error
     head = rows[:SEARCHED_ROWS]
     header = checked_header(find_header(head, clues), head, file.place, reading.notes)
     fill_merged_cells(rows, sheet, below=header.index)
@@ -68,20 +68,17 @@ def sheet_named(book: CalamineWorkbook, name: str) -> CalamineSheet:
 def rows_of(sheet: CalamineSheet, limit: int | None = None) -> list[Row]:
     if sheet.start is None:
         return []
+    values: Sequence[Sequence[object]] = sheet.to_python(nrows=limit, preserve_errors=True)
     return [
         (line, [cell.value if isinstance(cell, CellError) else spelled(cell) or "" for cell in cells])
-        for line, cells in enumerate(sheet.to_python(nrows=limit, preserve_errors=True), sheet.start[0] + 1)
+        for line, cells in enumerate(values, sheet.start[0] + 1)
     ]
 
 
 def fill_merged_cells(rows: list[Row], sheet: CalamineSheet, below: int) -> None:
     """A cell that is merged down over several rows belongs to each of them."""
     top, left = sheet.start or (0, 0)
-    try:
-        ranges = sheet.merged_cell_ranges
-    except CalamineError:  # OpenDocument files do not tell
-        return
-    for (first, column), (last, _) in ranges:
+    for (first, column), (last, _) in sheet.merged_cell_ranges:
         covered = rows[first - top : last - top + 1] if first - top > below else []
         for _, cells in covered:
             if 0 <= column - left < len(cells):
