@@ -39,6 +39,7 @@ SAME_TABLE = {
     "an index with no name": ",actual,predicted\n0,cat,cat\n1,dog,cat\n",
     "a repeated header": "actual,predicted\ncat,cat\n\ufeffActual,Predicted\ndog,cat\n",
     "a row of units": "actual,predicted,weight\n,,(kg)\ncat,cat,1\ndog,cat,2\n",
+    "an underlined header": "actual,predicted\n------,---------\ncat,cat\ndog,cat\n",
     "a row of types": "actual,predicted,weight\nstring,string,double\ncat,cat,1\ndog,cat,2\n",
     "an unused name twice": "note,actual,predicted,note\nx,cat,cat,y\nx,dog,cat,z\n",
     "a used name twice, alike": "actual,predicted,actual\ncat,cat,cat\ndog,cat,dog\n",
@@ -94,6 +95,10 @@ def test_decimal_commas_do_not_pass_for_separators(read, saved):
 def test_the_job_names_help_to_find_the_header(read, saved):
     text = "owner,team,date\ny,guess\ngold,pred\n"
     assert read(saved(text), "y guess", actual="y", predicted="guess") == {("gold", "pred"): 1}
+
+
+def test_a_label_is_not_taken_for_the_header(read, saved):
+    assert list(read.open(saved("y,guess\ngold,silver\nbronze,gold\n")).columns) == ["y", "guess"]
 
 
 def test_a_row_may_equal_the_header_where_classes_are_named_like_columns(read, saved):

@@ -36,8 +36,8 @@ def test_lists_are_json_text(read, saved):
 
 
 def test_nested_fields_are_columns(read, saved):
-    text = '{"id": 1, "output": {"a/b": {"label": "cat"}}}\n{"id": 2, "output": null}\n'
-    assert read(saved(text, "in.jsonl"), "output.a/b.label") == {("cat",): 1, (None,): 1}
+    text = '{"id": 1, "output": {"a/b": {"label": "cat"}}}\n{"output": "failed"}\n{}\n'
+    assert read(saved(text, "in.jsonl"), "output.a/b.label") == {("cat",): 1, (None,): 2}
 
 
 def test_a_key_that_first_appears_late_is_found(read, saved):
@@ -55,7 +55,7 @@ def test_a_file_that_lacks_a_key_is_refused_by_name(read, saved):
     [
         (LINES + '{"actual": "ca', "in.json, near line 3: the JSON is malformed"),
         (LINES + "oops\n" + LINES, "in.json, near line 3: the JSON is malformed"),
-        (json.dumps(RECORDS)[:-1], "in.json"),
+        (json.dumps(RECORDS)[:-1] + ",", "in.json opens a JSON array and does not close it"),
         (LINES + "[1, 2]\n", "not an object"),
         (LINES + "null\n", "not an object"),
         ('{"actual": {"0": "a"}, "predicted": {"0": "b"}}', "orient='records'"),

@@ -27,6 +27,8 @@ r;;1;30;8;;2025-06-01;0;1
         ("a = b", "q"),
         ("a + b > 19 and abs(a - b) > 1", "r"),
         ("greatest(a, b) = 10", "p"),
+        ("a // 3 = 3", "p"),
+        ("case score when 1 then true else false end", ""),
         ("zip = '007'", "p"),
         ("zip = 7", "pq"),
         ("zip like '0%'", "p"),

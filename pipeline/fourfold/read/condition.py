@@ -103,6 +103,11 @@ class Condition:
             self.convert(texts, TRUTH)
         elif isinstance(node, COMPARISONS):
             self.fit_comparison(node, texts, [item for item in operands if not any(item is text for text in texts)])
+        elif isinstance(node, exp.Case) and texts[0] is node.this:
+            self.fit_comparison(node, texts[:1], [branch.this for branch in node.args["ifs"]])
+        elif isinstance(node, exp.IntDiv):  # which DuckDB does not round when it is given doubles
+            self.convert(texts, NUMBER)
+            node.replace(parsed(f"trunc({written(node)})"))
         elif self.type_of(node) is None:
             for kind in (NUMBER, TIME, TRUTH):
                 converted = self.convert(texts, kind)

@@ -11,7 +11,7 @@ from duckdb.sqltypes import VARCHAR
 
 from fourfold.engine import literal
 from fourfold.errors import InputError
-from fourfold.read.failures import QUOTES, refusal
+from fourfold.read.failures import QUOTES, TOO_LONG, refusal
 from fourfold.read.files import File, in_utf8, wrong_encoding
 from fourfold.read.header import SEARCHED_ROWS, Clues, Header, Row, checked_header, find_header
 from fourfold.read.paths import path_list
@@ -63,7 +63,7 @@ def layout_of(file: File, clues: Clues, reading: Reading) -> tuple[str, Header, 
         try:
             head = list(numbered_rows(lines, separator, strict=False))
         except csv.Error as error:
-            raise InputError(f"{file.place}: {QUOTES}") from error
+            raise InputError(f"{file.place}: {cause_of(error)}") from error
         layouts.append((separator, find_header(head, clues), head))
     separator, header, head = max(layouts, key=lambda layout: layout[1].rank if layout[1] else (1, 0))
     if header and not header.score and "\0" in start:
@@ -101,7 +101,7 @@ def all_rows(file: File, separator: str, header: Header, reading: Reading) -> It
                     yield line, cells
     except csv.Error as error:
         line += 1 + sum(cell.count("\n") for cell in cells)
-        raise InputError(f"{file.place}, line {line}: {QUOTES}") from error
+        raise InputError(f"{file.place}, line {line}: {cause_of(error)}") from error
     except UnicodeError as error:
         raise wrong_encoding(file, "UTF-8") from error
     # Among many cells of several lines, a few have a row's number of separators by chance.
@@ -110,6 +110,10 @@ def all_rows(file: File, separator: str, header: Header, reading: Reading) -> It
         if len(merged) > texts:
             raise InputError(f"{problem} Remove the stray quotes, or save the table as parquet or JSON Lines.")
         reading.notes.append(f"{problem} It was read as one cell.")
+
+
+def cause_of(error: csv.Error) -> str:
+    return TOO_LONG if "field limit" in str(error) else QUOTES
 
 
 def holds_rows(cells: Sequence[str], separator: str) -> bool:

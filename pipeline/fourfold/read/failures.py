@@ -14,6 +14,7 @@ MARK = "fourfold refuses: "
 RAGGED = "Fix the row, and put double quotes around any cell that holds the separator."
 QUOTES = "a quote is never closed, or text follows a closing quote. Close it, or double it inside a quoted cell."
 JSON_SHAPE = "Give one object a line, or one array of objects; in pandas, to_json(orient='records')."
+TOO_LONG = "a row is too long. Look for an unclosed quote, or drop the long column."
 DAMAGED = "It may be truncated or corrupt; write it again."
 
 CAUSES = {
@@ -21,7 +22,7 @@ CAUSES = {
     r"unterminated quote": QUOTES,
     r"(?i)invalid (unicode|utf-8)": "the text is not UTF-8. Name its encoding with --encoding.",
     r"state machine reached an invalid state": "line ends are mixed or a quote is stray. Use one kind of line end.",
-    r"Maximum line size|maximum_object_size": "a row is too long. Look for an unclosed quote, or drop the long column.",
+    r"Maximum line size|maximum_object_size": TOO_LONG,
     r"Malformed JSON.*?: ([^:]*?)\.(?:\s|$)": r"the JSON is malformed (\1). " + JSON_SHAPE,
     r"duplicate key (\".*?\")": r"a record has the key \1 twice. Remove one.",
 }

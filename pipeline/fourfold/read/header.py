@@ -86,21 +86,20 @@ def find_header(rows: Sequence[Row], clues: Clues) -> Header | None:
     if not scores:
         return None
     best = max(scores.values())
-    if best:
-        index = next(index for index, score in scores.items() if score == best)
-    else:
-        fullest = max(filled(cells) for _, cells in rows)
+    index = next(index for index, score in scores.items() if score == best)
+    if best < 2:  # one such word, as `gold`, may as well be a label
+        fullest = filled(rows[index][1]) if best else max(filled(cells) for _, cells in rows)
         index = next(index for index in scores if filled(rows[index][1]) >= min(fullest, max(2, fullest - 1)))
     is_distinct = not names_are_labels(rows[index][1], rows[index + 1 :])
     # Group names or a comment above the header can use the same words.
     for later in [later for later in scores if later > index and best > 1 and is_distinct]:
         if scores[later] == best:
             index = later
-        elif not rows[later][1][0].startswith("#"):
+        elif not rows[later][1][0].startswith("# "):
             break
     names = clues.names(rows[index][1])
     labels = [position for position, name in enumerate(names) if clues.role(name) in LABELS]
-    return Header(index, rows[index][0], names, best, labels, is_distinct)
+    return Header(index, rows[index][0], names, scores[index], labels, is_distinct)
 
 
 def names_are_labels(names: list[str], below: Sequence[Row]) -> bool:

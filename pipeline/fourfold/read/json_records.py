@@ -10,7 +10,7 @@ from typing import Any
 
 from fourfold.engine import identifier, literal
 from fourfold.errors import InputError, shown
-from fourfold.read.failures import JSON_SHAPE, explaining, refusal
+from fourfold.read.failures import DAMAGED, JSON_SHAPE, explaining, refusal
 from fourfold.read.files import File, in_utf8
 from fourfold.read.paths import path_list
 from fourfold.read.source import Reading
@@ -33,8 +33,12 @@ def json_tables(files: Sequence[File], reading: Reading) -> list[Table]:
 def framing_of(file: File) -> str:
     with file.path.open("rb") as stream:
         start = stream.read(1 << 16).removeprefix(BOM_UTF8).strip()
+        stream.seek(max(0, file.size - 4096))
+        end = stream.read().strip()
     first_line = start.partition(b"\n")[0].strip()
     if start.startswith(b"["):
+        if not end.endswith(b"]"):  # DuckDB accepts an array that is cut short after a comma
+            raise InputError(f"{file.place} opens a JSON array and does not close it. {DAMAGED}")
         return "array"
     return "unstructured" if b"\r" in first_line or first_line.endswith((b"{", b",", b"[")) else "newline_delimited"
 
@@ -64,6 +68,8 @@ def by_keys(files: Sequence[File], framing: str, reading: Reading) -> Iterable[t
 def keys_of(structures: list[tuple[Any, int]], place: str, reading: Reading) -> Keys:
     kinds: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for structure, _ in structures:
+        if structure == "JSON":  # an object with no keys
+            continue
         if not isinstance(structure, dict):
             raise InputError(f"{place} has a record that is not an object with keys. {JSON_SHAPE}")
         for path, kind in leaves(structure):
@@ -84,7 +90,7 @@ def json_table(files: Sequence[File], framing: str, paths: Keys) -> Table:
         sql, inner = (identifier(keys[0]), keys[1:]) if splits else ("json", keys)
         if inner:
             pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in inner)
-            sql = f"json_extract_string({sql}, {literal(pointer)})"
+            sql = f"try(json_extract_string({sql}, {literal(pointer)}))"  # the outer key may hold plain text
         if holds_doubles:  # by value, so that 1.0 is 1
             sql = f"case when ends_with({sql}, '.0') then {sql}[:-3] else {sql} end"
         name = ".".join(key.strip() for key in keys)

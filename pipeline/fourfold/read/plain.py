@@ -21,9 +21,11 @@ class PlainFiles:
         self.skeleton = separator.encode() * (len(header.names) - 1) + self.line_end
         self.content = bytes(set(range(256)) - set(b'"\r\n' + separator.encode()))
         between = re.escape(separator)
-        words = "|".join([TOTAL_WORDS, *(re.escape(name) for name in header.names[:30] if name)])
-        # After any empty cells: nothing, a remark, or a word that starts a totals row or a header.
-        odd_row = rf'\n(?:\xef\xbb\xbf)?[{between} \t"]*+(?:\r?\n|# |(?:{words})[ :"]*+[{between}\r])'
+        name = "(?:" + "|".join(re.escape(name) for name in header.names[:30] if name) + ")"
+        gap = f'[{between} \t"]'
+        totals = rf"(?:{TOTAL_WORDS})(?:{gap}|[-+:.,%\d]|{TOTAL_WORDS})*+\r?\n"
+        # After any empty cells: nothing, a remark, a totals row or a header.
+        odd_row = rf"\n(?:\xef\xbb\xbf)?{gap}*+(?:\r?\n|# |{totals}|{name}{gap}++{name}(?:{gap}|\r?\n))"
         self.odd_row = re.compile(odd_row.encode(), re.IGNORECASE)
 
     def accepts(self, file: File, whole_up_to: int) -> bool:

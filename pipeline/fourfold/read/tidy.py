@@ -15,31 +15,32 @@ from fourfold.read.source import Reading
 from fourfold.read.totals import Body, examples_among, may_be_total
 
 UNIT = re.compile(r"[(\[].*[)\]]|[-–—%#]*|text|str(ing)?|char|int(eger)?|float|double|number|date|label|class", re.I)
+RULE = re.compile(r"[-=:]{6,}")
 GAP = re.compile(r"n/?a|nan|null|none|-?inf.*|#.+|\\N|", re.IGNORECASE)
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|//|```")
 
 
 def is_units_row(header: Header, rows: Sequence[Row]) -> bool:
-    """Whether the row below the header has words over every column of numbers, and no label."""
+    """Whether the row below the header only underlines it, or has words over the columns of numbers and no label."""
     body = [[cell.strip() for cell in cells] for _, cells in rows[header.index + 1 :] if len(cells) >= header.width]
-    if len(body) < 3 or len(rows[header.index + 1][1]) < header.width:
+    if not body or len(rows[header.index + 1][1]) < header.width:
         return False
+    if RULE.fullmatch("".join(body[0])):
+        return True
     columns = [(first, [cell for cell in rest if cell]) for first, *rest in zip(*body, strict=False)]
     over_numbers = [first for first, rest in columns if rest and all(map(is_number, rest))]
     return (
-        not any(map(is_number, body[0]))
+        len(body) > 2
+        and not any(map(is_number, body[0]))
         and not all(map(GAP.fullmatch, over_numbers))
-        and all(
-            first not in rest and (UNIT.fullmatch(first) or (all(map(is_number, rest)) and len(over_numbers) > 2))
-            for first, rest in (columns[position] for position in header.labels)
-        )
+        and all(UNIT.fullmatch(first) and first not in rest for first, rest in (columns[at] for at in header.labels))
     )
 
 
 def tidy_copy(file: File, header: Header, head: Sequence[Row], rows: Iterable[Row], reading: Reading) -> File:
     """`head` is the file's first rows, and `rows` all those below the header. The copy is separated by commas."""
     if is_units_row(header, head):
-        reading.notes.append(f"Left out the row of units on line {head[header.index + 1][0]} of {file.place}.")
+        reading.notes.append(f"Left out line {head[header.index + 1][0]} of {file.place}, which belongs to the header.")
         rows = islice(rows, 1, None)
     copy, suspects = scratch_file(reading), list[Row]()
     with copy.open("w", encoding="utf-8", newline="") as stream:
