@@ -54,6 +54,16 @@ def literal(value: str | float | datetime | Sequence[Any] | None) -> str:
     return "[" + ", ".join(map(literal, value)) + "]"
 
 
+def group_key(keys: dict[str, str]) -> tuple[str, str]:
+    """The `grp` that the macros group by, and the start of a select list that opens it again."""
+    if not keys:
+        return "0", ""
+    return (
+        f"struct_pack({', '.join(f'{identifier(name)} := {value}' for name, value in keys.items())})",
+        "unnest(grp), ",
+    )
+
+
 def rows(connection: Connection, query: str, parameters: Sequence[object] = ()) -> list[Row]:
     result = connection.execute(query, parameters)
     names = [column[0] for column in result.description]

@@ -1,7 +1,11 @@
 """The exceptions that fourfold raises, each with its exit code, and help with their wording."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import Any
+
+# A query that refuses its input calls error() with a message that starts with this.
+REFUSAL = "fourfold refuses: "
 
 
 class FourfoldError(Exception):
@@ -18,6 +22,24 @@ class InputError(FourfoldError, ValueError):
 
 class UnavailableError(FourfoldError):
     """The store is busy, a source is unreachable or a disk is full. Trying again may work."""
+
+
+class GateError(FourfoldError):
+    """Not every rule passed. `checks` has a row for each rule, group and class."""
+
+    def __init__(self, message: str, checks: Sequence[dict[str, Any]] = ()) -> None:
+        super().__init__(message)
+        self.checks = list(checks)
+
+
+class RuleFailedError(GateError):
+    exit_code = 1
+
+
+class NotJudgedError(GateError):
+    """A rule could not be judged and none failed, or no threshold meets the constraints."""
+
+    exit_code = 3
 
 
 def shown(value: object, limit: int = 60) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import KW_ONLY, Field, dataclass, field, fields
 from datetime import date
 from math import isfinite
 from typing import Any
@@ -11,6 +11,7 @@ from fourfold.errors import InputError, shown
 
 GRAINS = ("hour", "day", "week", "month", "quarter", "year")
 MEMORY = ":memory:"
+DEFAULT_STORE = "fourfold.duckdb"
 
 # A column's name. In Python, with no source, it may be the column's values instead.
 Column = Any
@@ -33,6 +34,7 @@ class Job:
     """What to read, how to read it, where to land it and what to do then."""
 
     source: Any = None
+    _: KW_ONLY
 
     actual: Column = option("Columns", "COL", "The true label. Found by its usual names if left out.", kind=object)
     predicted: Column = option("Columns", "COL", "The predicted label. Found likewise.", kind=object)
@@ -103,9 +105,15 @@ class Job:
             value = getattr(self, spec.name)
             if value is not spec.default:
                 object.__setattr__(self, spec.name, checked(spec, value))
+        if self.beta is not None and not 0 < self.beta < 1e100:
+            raise InputError("--beta must be above 0.")
 
 
 OPTIONS = {spec.name: spec for spec in fields(Job) if spec.metadata}
+
+
+def default_store() -> str:
+    return os.environ.get("FOURFOLD_DB") or DEFAULT_STORE
 
 
 def flag(name: str) -> str:

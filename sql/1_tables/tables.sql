@@ -1,16 +1,20 @@
 -- The stored data. All else in sql/ is rebuilt from the code, but a change here needs a migration.
 -- The tables of folded rows, examples and scores gain a text column for each slice.
 
--- One row: what wrote this store.
-create table fourfold_meta (format_version integer not null, catalog_digest varchar, last_run_id bigint not null);
+-- One row: what wrote this store. `objects` names the views and macros that are fourfold's to replace.
+create table fourfold_meta (
+    format_version integer not null, catalog_digest varchar, objects varchar[] not null, last_run_id bigint not null
+);
 
 -- One row per run. `definition` is what the current runs of a model share.
+-- `size_before` is how many current rows the model had, which tells whether that state can still be rebuilt.
+-- `unit_weights` says that each of its rows in fourfold_scores is one example of weight 1.
 create table fourfold_runs (
     run_id bigint not null, model varchar not null, landed_at timestamp not null,
     source varchar not null, source_identity varchar not null, options varchar not null, definition varchar not null,
-    since timestamp, until timestamp, untimed bigint not null, unscored bigint not null,
+    since timestamp, until timestamp, untimed bigint not null, unscored bigint not null, size_before bigint not null,
     slices varchar[] not null, carried varchar[] not null,
-    classes_digest varchar, weighted boolean not null, multilabel boolean not null
+    classes_digest varchar, weighted boolean not null, multilabel boolean not null, unit_weights boolean not null
 );
 
 -- One row per run and class given with --classes.
@@ -22,7 +26,7 @@ create table fourfold_folded (
     model varchar not null, run_id bigint not null, period timestamp,
     actual varchar, predicted varchar, n bigint not null, weight double not null,
     label_sets struct(
-        unanswered bigint, exact double, f1 double,
+        unanswered bigint, n_exact bigint, exact double, f1 double,
         classes struct(class varchar, tp double, fp double, fn double, n_tp bigint, n_fp bigint, n_fn bigint)[]
     ),
     listed_by bigint, superseded boolean not null

@@ -14,7 +14,7 @@ with fourfold_picked as (
         ))) as struct(
             model varchar, run_id bigint, n bigint, weight double,
             label_sets struct(
-                unanswered bigint, exact double, f1 double,
+                unanswered bigint, n_exact bigint, exact double, f1 double,
                 classes struct(class varchar, tp double, fp double, fn double, n_tp bigint, n_fp bigint, n_fn bigint)[]
             ),
             actual varchar, class varchar, is_positive boolean, score double, class_rank integer, fourfold_one integer

@@ -31,19 +31,6 @@ select
 from query_table(points)
 group by grp;
 
--- One row per group: DeLong's variance of ROC AUC, from every point of unweighted examples.
-create or replace macro fourfold_auc_variance(points) as table
-with placed as (
-    select
-        grp, tp_here, fp_here,
-        fourfold_share_above(fp, fp_here, negatives) as beaten,
-        fourfold_share_above(tp, tp_here, positives) as beating
-    from query_table(points)
-)
-select grp, fourfold_variance_of_mean(beaten, tp_here) + fourfold_variance_of_mean(beating, fp_here) as variance
-from placed
-group by grp;
-
 -- The fourfold table of flagging every score at or above a point's.
 create or replace macro fourfold_cutoffs(points) as table
 select

@@ -40,9 +40,11 @@ comment on column score_summary.macro_average_precision is 'Mean average precisi
 comment on column score_summary.top_2_accuracy is 'Multi-class only: share whose true class is among the top 2 scores.';
 comment on column score_summary.top_5_accuracy is 'Multi-class only: share whose true class is among the top 5 scores.';
 
-create or replace view threshold_metrics as
-with counts as (select *, tp + fn as support, tp + fp as flagged from fourfold_threshold_cache)
+create or replace macro fourfold_threshold_metrics(cutoffs) as table
+with counts as (select *, tp + fn as support, tp + fp as flagged from query_table(cutoffs))
 from fourfold_rates('counts');
+
+create or replace view threshold_metrics as from fourfold_threshold_metrics('fourfold_threshold_cache');
 
 comment on view threshold_metrics is
 'One row per model, scored class and threshold: every distinct score up to 2,000 of them, a spread beyond.';

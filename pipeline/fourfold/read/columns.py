@@ -1,20 +1,15 @@
 """Find columns by name, whatever their letter case and spacing."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable
 
+from fourfold.definition import name_key
 from fourfold.errors import InputError, listing, shown, suggestion
 
 USUAL_NAMES = {
     "actual": ("actual", "y_true", "truth", "true_label", "ground_truth", "gold", "label", "target"),
     "predicted": ("predicted", "y_pred", "pred", "prediction", "predicted_label"),
 }
-
-
-def name_key(name: str) -> str:
-    """What `True Label`, ` true_label ` and `TRUE-LABEL` have in common."""
-    return re.sub(r"[\s_\-\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def matching(name: str, columns: Collection[str]) -> list[str]:

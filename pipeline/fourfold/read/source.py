@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import duckdb
 
 from fourfold.engine import Connection
-from fourfold.errors import FourfoldError
+from fourfold.errors import FourfoldError, InputError
 from fourfold.job import Job
 
 
@@ -29,6 +29,8 @@ class Source(ABC):
     description: str  # what messages and `runs` call it; never holds a secret
     identity: str  # equal for the same source on another day, and different for another source of the same name
     columns: Mapping[str, str]  # name to DuckDB type, in order; a nested field appears as `output.label`
+    empty_is_null = False  # whether NULL stands for an empty cell, as in CSV
+    remote = False  # whether queries run in another engine, so that only folded rows should travel
 
     @abstractmethod
     def select(self, columns: Mapping[str, str], where: str | None = None) -> str:
@@ -36,6 +38,18 @@ class Source(ABC):
 
         The query may be run more than once.
         """
+
+    def run(self, query: str) -> str:
+        """Run a query built on `select` where the data is. Gives a relation for one FROM clause in DuckDB."""
+        return f"({query})"
+
+    def render(self, query: str) -> str:
+        """The query as `run` would send it."""
+        return query
+
+    def sibling(self, table: str) -> "Source":
+        """Another table of the same database."""
+        raise InputError(f"--truth-table needs a database, and {self.description} is not one. For a file use --truth.")
 
     def explain(self, error: duckdb.Error) -> FourfoldError | None:
         """The error in the user's terms, if reading this source is what failed."""

@@ -1,0 +1,67 @@
+"""Time fourfold beside a peer or a floor, in turns within one run."""
+
+import gc
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+FOURFOLD = str(Path(sys.executable).with_name("fourfold"))
+Work = Callable[[], object]
+
+
+@dataclass
+class Line:
+    """One row of the results. A target is either `at_most` times the other's time, or `faster` by a factor."""
+
+    work: str
+    ours: float
+    other: str = ""
+    theirs: float | None = None
+    at_most: float | None = None
+    faster: float | None = None
+    unit: str = "s"
+    limit: float | None = None  # a target for `ours` itself, such as megabytes
+
+    def cells(self) -> list[str]:
+        ours = f"{self.ours:,.3g} {self.unit}" if self.ours < 1000 else f"{self.ours:,.0f} {self.unit}"
+        if self.theirs is None:
+            target = "" if self.limit is None else f"under {self.limit:,g} {self.unit}"
+            return [self.work, ours, self.other, "", target, self.verdict(self.limit and self.ours < self.limit)]
+        ratio = self.ours / self.theirs
+        if self.faster:
+            measured, target, met = f"{1 / ratio:.3g}x faster", f"{self.faster:g}x faster", 1 / ratio >= self.faster
+        else:
+            target = f"at most {self.at_most:g}x" if self.at_most else ""
+            measured, met = f"{ratio:.3g}x", self.at_most and ratio <= self.at_most
+        return [self.work, ours, f"{self.other}, {self.theirs:.3g} {self.unit}", measured, target, self.verdict(met)]
+
+    @staticmethod
+    def verdict(met: object) -> str:
+        return "" if met is None else "met" if met else "**missed**"
+
+
+def race(*works: Work, rounds: int = 5, patience: float = 6.0) -> list[float]:
+    """The median seconds of each, after a warm-up. One that has used up its patience sits out the later rounds."""
+    times: list[list[float]] = [[] for _ in works]
+    for _ in range(rounds + 1):
+        for work, taken in zip(works, times, strict=True):
+            if sum(taken) < patience:
+                gc.collect()
+                start = time.perf_counter()
+                work()
+                taken.append(time.perf_counter() - start)
+    return [median(taken[1:] or taken) for taken in times]
+
+
+def process(*command: object, cwd: Path | None = None) -> Work:
+    return lambda: subprocess.run(
+        list(map(str, command)), check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, cwd=cwd
+    )
+
+
+def python(code: str) -> Work:
+    return process(sys.executable, "-c", code)

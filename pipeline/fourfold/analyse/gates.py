@@ -1,0 +1,236 @@
+"""Judge rules. Whatever cannot be shown to hold does not pass."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from fourfold.analyse import metrics
+from fourfold.analyse.readings import Group, Readings, find_table
+from fourfold.analyse.rules import Rule, parse_rule
+from fourfold.definition import label_key
+from fourfold.engine import Row, values
+from fourfold.errors import InputError, NotJudgedError, RuleFailedError, counted, shown
+from fourfold.job import Job
+from fourfold.periods import Clock, Window, floor, shift, spelled
+from fourfold.store.selection import LABELLED, Selection, choose_model
+
+PASSED, FAILED, NOT_JUDGED = "passed", "failed", "not judged"
+
+
+class Gates:
+    """The rules of a job. Creating it checks all that can be checked without a model."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.rules = [parse_rule(text) for text in job.require]
+        self.tables = {rule: find_table(rule, job.beta is not None) for rule in self.rules}
+        uses_baseline = any(rule.reference == "baseline" for rule in self.rules)
+        if uses_baseline != (job.baseline is not None):
+            raise InputError(
+                "a rule with 'baseline', as in 'macro_f1 >= baseline - 0.01', and --baseline MODEL go together."
+            )
+        if (job.each or job.min_n) and not self.rules:
+            raise InputError("--each and --min-n need a rule. Add --require.")
+        if job.max_age is not None:
+            Clock("UTC", job.as_of).ago(job.max_age, "--max-age")
+
+    def __bool__(self) -> bool:
+        return bool(self.rules) or self.job.max_age is not None
+
+    def resolve(self, selection: Selection) -> dict[Rule, str | None]:
+        """The class that each rule is about. Refuses a rule that this model can never satisfy."""
+        definition, labels = selection.definition, {}
+        for name in self.job.each:
+            selection.keys([name], "--each")
+        baseline = self.baseline(selection)
+        for rule, table in self.tables.items():
+            if table.startswith("score"):
+                metrics.require_scores(selection)
+                metrics.require_scores(baseline if baseline and rule.reference == "baseline" else selection)
+            if table.endswith("summary") or rule.every_class:
+                labels[rule] = None
+            elif rule.label is not None:
+                label = labels[rule] = selection.find_class(rule.label, shown(rule.text))
+                if definition.classes and label not in definition.classes:
+                    raise InputError(f"{shown(rule.text)}: the model's --classes leave out {shown(label)}.")
+            elif definition.positive is not None:
+                labels[rule] = definition.positive
+            else:
+                raise InputError(
+                    f"{shown(rule.text)}: {rule.metric} needs a class: {rule.metric}[CLASS] or {rule.metric}[*]."
+                )
+        return labels
+
+    def baseline(self, selection: Selection) -> Selection | None:
+        """The baseline's rows in the same window, if it has periods."""
+        if self.job.baseline is None:
+            return None
+        baseline = choose_model(selection.connection, self.job.baseline, "the store")
+        if baseline.model == selection.model:
+            raise InputError("--baseline names the model itself. To compare with its earlier rows, use 'previous'.")
+        for name in self.job.each:
+            baseline.keys([name], "--each")
+        if not (selection.window and baseline.definition.grain):
+            return baseline
+        window, grain = selection.window, baseline.definition.grain
+        if baseline.definition.tz != selection.definition.tz or any(
+            end and floor(end, grain) != end for end in (window.since, window.until)
+        ):
+            raise InputError(
+                f"the periods of --baseline {shown(baseline.model)} do not line up with the window {window}."
+            )
+        return replace(baseline, window=window)
+
+    def judge(self, selection: Selection) -> list[Row]:
+        """One row per rule, group and class."""
+        labels, checks = self.resolve(selection), []
+        references = {"baseline": self.baseline(selection)}
+        if any(rule.reference == "previous" for rule in self.rules):
+            references["previous"] = previous(selection)
+        for by in [[name] for name in self.job.each] or [[]]:
+            own = Readings(selection, selection.keys(by, "--each"), self.job.beta)
+            others = {name: self.readings(other, by) for name, other in references.items() if other}
+            for rule in self.rules:
+                checks += list(self.apply(rule, labels[rule], own, others.get(rule.reference or ""))) or [
+                    unjudged(rule.text, "no rows")
+                ]
+        return checks + self.staleness(selection)
+
+    def readings(self, reference: Selection, by: list[str]) -> Readings | None:
+        """None where the model had no such slice or periods before."""
+        try:
+            return Readings(reference, reference.keys(by), self.job.beta)
+        except InputError:
+            return None
+
+    def apply(self, rule: Rule, label: str | None, own: Readings, other: Readings | None) -> Iterator[Row]:
+        table, supported = self.tables[rule], defaultdict(list)
+        if rule.every_class:
+            scored = own.selection.definition.scored if table == "score_metrics" else None
+            for (group, name, _), row in own.table("class_metrics").items():
+                if row["support"] > 0 and (scored is None or name in scored):
+                    supported[group].append(name)
+        spellings = (
+            {label_key(name): name for name in other.selection.labels()} if other and table.endswith("metrics") else {}
+        )
+        for (group, _, _), summary in own.table("summary").items():
+            for name in (supported[group] or ["*"]) if rule.every_class else [label]:
+                value, limit = own.value(table, rule, group, name, rule.bound), None if rule.reference else rule.number
+                if other:
+                    theirs = name and (name if name in spellings.values() else spellings.get(label_key(name)))
+                    compared = (
+                        other.value(table, rule, counterpart(group, own, other), theirs, None)
+                        if table.endswith("summary") or theirs
+                        else None
+                    )
+                    limit = None if compared is None else compared + rule.number
+                reason = self.obstacle(rule, own, group, name, value, limit)
+                result = NOT_JUDGED if reason else PASSED if rule.holds(value, limit) else FAILED  # type: ignore[arg-type]
+                place = ", ".join(
+                    f"{key} = {spelled(v) if isinstance(v, datetime) else v}"
+                    for key, v in zip(own.keys, group, strict=True)
+                )
+                yield check(rule.text, result, reason, value, limit, summary["n"]) | {
+                    "group": place or None,
+                    "class": name,
+                }
+
+    def obstacle(
+        self, rule: Rule, own: Readings, group: Group, label: str | None, value: float | None, limit: float | None
+    ) -> str | None:
+        n = own.row("summary", group)["n"]
+        if n < self.job.min_n:
+            return f"fewer than {self.job.min_n:,} examples"
+        if n == 0 and rule.metric not in ("n", "unlabelled"):
+            return "no labelled rows"
+        if label is not None and own.row("class_metrics", group, label).get("f1") is None:
+            return "no example of the class"
+        if value is None:
+            return "weighted rows have no interval" if rule.bound and own.selection.definition.weighted else "undefined"
+        return f"no {rule.reference} value" if limit is None else None
+
+    def staleness(self, selection: Selection) -> list[Row]:
+        """A model is as old as the end of its newest labelled period, or without periods as its newest run."""
+        if self.job.max_age is None:
+            return []
+        definition, text = selection.definition, f"max-age {self.job.max_age}"
+        clock = Clock(definition.tz or "UTC", self.job.as_of)
+        if definition.grain:
+            everything = replace(
+                selection, run_id=None, window=Window(None, floor(clock.now, "hour") if clock.stated else None)
+            )
+            query = f"select max(period) from {everything.folded()} where {LABELLED}"
+            [newest] = values(selection.connection, query)
+            newest = newest and shift(newest, definition.grain, 1)
+        else:
+            [landed] = values(
+                selection.connection, f"select landed_at from fourfold_runs where run_id = {selection.newest_run}"
+            )
+            newest = clock.local(landed.replace(tzinfo=UTC))
+        is_fresh = newest is not None and newest >= clock.ago(self.job.max_age, "--max-age")
+        reason = f"the newest rows are from before {spelled(newest)}" if newest else "no labelled rows"
+        return [check(text, PASSED if is_fresh else FAILED, reason)]
+
+    def unjudged(self, reason: str) -> list[Row]:
+        return [unjudged(rule.text, reason) for rule in self.rules]
+
+
+def check(
+    rule: str,
+    result: str,
+    reason: str | None,
+    value: float | None = None,
+    limit: float | None = None,
+    n: int | None = None,
+) -> Row:
+    return {
+        "rule": rule,
+        "group": None,
+        "class": None,
+        "value": value,
+        "limit": limit,
+        "n": n,
+        "result": result,
+        "reason": reason,
+    }
+
+
+def unjudged(rule: str, reason: str) -> Row:
+    return check(rule, NOT_JUDGED, reason)
+
+
+def previous(selection: Selection) -> Selection | None:
+    """The window of the same length before this one; with no start to it, the model just before its newest run."""
+    window, grain = selection.window, selection.definition.grain
+    if window.since and grain:
+        [last] = values(selection.connection, f"select max(period) from {selection.folded()}")
+        until = window.until or shift(last or window.since, grain, 1)
+        return replace(
+            selection,
+            run_id=None,
+            window=Window(Window(window.since, until).move_back(window.since, grain), window.since),
+        )
+    run_id = selection.run_id or selection.newest_run
+    query = "select definition from fourfold_runs where model = ? and run_id < ? order by run_id desc limit 1"
+    earlier = values(selection.connection, query, [selection.model, run_id])
+    before = replace(selection, run_id=None, before_run=run_id)
+    [size] = values(selection.connection, f"select size_before from fourfold_runs where run_id = {run_id}")
+    if not earlier or replace(before, window=Window()).size() != size:  # Pruning may have taken part of that state.
+        return None
+    return replace(before, definition=selection.definition.from_json(earlier[0]))
+
+
+def counterpart(group: Group, own: Readings, other: Readings) -> Group:
+    """A period of a window is compared with the one in the same place of the preceding window."""
+    since, earlier = own.selection.window.since, other.selection.window.since
+    if list(own.keys) != ["period"] or not since or not earlier or since == earlier:
+        return group
+    return (Window(earlier, since).move_back(group[0], str(own.selection.definition.grain)),)
+
+
+def enforce(checks: Sequence[Row]) -> None:
+    for result, error in ((FAILED, RuleFailedError), (NOT_JUDGED, NotJudgedError)):
+        if bad := [row for row in checks if row["result"] == result]:
+            rules = "; ".join(dict.fromkeys(row["rule"] for row in bad))
+            raise error(f"{counted(len(bad), 'check')} of {len(checks):,} {result}: {rules}", checks)

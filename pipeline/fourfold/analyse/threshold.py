@@ -1,0 +1,129 @@
+"""Search every distinct score for the best cut-off."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import isfinite
+from typing import Any
+
+from fourfold.analyse import metrics
+from fourfold.analyse.readings import TABLES
+from fourfold.analyse.rules import TOLERANCE, parse_rule
+from fourfold.engine import Row, literal, rows, values
+from fourfold.errors import InputError, NotJudgedError, listing, shown
+from fourfold.job import Label
+from fourfold.store.selection import Selection
+
+OBJECTIVES = ("f1", "f2", "f0_5", "informedness", "recall", "precision")
+SHOWN = ("tp", "fp", "fn", "tn", "flagged", "precision", "recall", "specificity", "f1", "f2", "f0_5", "informedness")
+
+
+@dataclass(frozen=True)
+class Goal:
+    maximize: str | None = None
+    subject_to: str | Sequence[str] = ()
+    cost_fp: float | None = None
+    cost_fn: float | None = None
+    max_flagged: float | None = None
+
+    def __post_init__(self) -> None:
+        costs = [cost for cost in (self.cost_fp, self.cost_fn) if cost is not None]
+        if len(costs) == 1 or not all(isfinite(cost) and cost >= 0 for cost in costs) or (costs and not any(costs)):
+            raise InputError("give both --cost-fp and --cost-fn, neither negative and not both 0.")
+        if self.maximize not in (None, *OBJECTIVES):
+            raise InputError(f"--maximize is {shown(self.maximize)}. It takes one of: {listing(OBJECTIVES)}.")
+        if self.max_flagged is not None and not self.max_flagged >= 0:
+            raise InputError("--max-flagged cannot be negative.")
+
+    @property
+    def cost(self) -> str:
+        return (
+            "null::double" if self.cost_fp is None else f"{literal(self.cost_fp)} * fp + {literal(self.cost_fn)} * fn"
+        )
+
+    @property
+    def objective(self) -> str:
+        """With --maximize, costs are only shown."""
+        return f'"{self.maximize or "f1"}"' if self.maximize or self.cost_fp is None else "-cost"
+
+    @property
+    def constraints(self) -> list[str]:
+        stated = [self.subject_to] if isinstance(self.subject_to, str) else list(self.subject_to)
+        return stated + ([] if self.max_flagged is None else [f"flagged <= {self.max_flagged:.15g}"])
+
+    def condition(self) -> str:
+        names, parts = [*TABLES["class_metrics"].split(), "flagged", "cost"], ["true"]
+        for rule in (parse_rule(text, "--subject-to") for text in self.constraints):
+            if rule.metric not in names or rule.label or rule.bound or rule.reference:
+                raise InputError(
+                    f"--subject-to {shown(rule.text)} must compare a number with one of: {listing(names)}."
+                )
+            parts.append(f'"{rule.metric}" {rule.sign} {literal(rule.edge(rule.number))}')
+        return " and ".join(parts)
+
+    def __str__(self) -> str:
+        aim = "lowest cost" if self.objective == "-cost" else f"highest {self.maximize or 'f1'}"
+        return aim + f" with {' and '.join(self.constraints)}" * bool(self.constraints)
+
+
+@dataclass
+class Cutoff:
+    model: str
+    label: str
+    goal: str
+    best: Row  # a threshold of None flags nobody
+    current: Row  # today's predictions
+
+    @property
+    def threshold(self) -> float | None:
+        threshold: float | None = self.best["threshold"]
+        return threshold
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"model": self.model, "class": self.label, "goal": self.goal, **self.best, "current": self.current}
+
+
+def choose_threshold(selection: Selection, goal: Goal, label: Label | None) -> Cutoff:
+    from fourfold.store.ranking import registered
+    from fourfold.store.score_cache import rank_class
+
+    connection, name, condition = selection.connection, scored_class(selection, label), goal.condition()
+    ranking = rank_class(selection, name)
+    if ranking is None or (goal.objective != "-cost" and not ranking.positives.at_or_above[0]):
+        raise NotJudgedError(
+            f"model {shown(selection.model)} has no example of {shown(name)} to choose a threshold on."
+        )
+    totals = [literal(float(side.at_or_above[0])) for side in (ranking.positives, ranking.negatives)]
+    candidates = f"""
+        with cutoffs as (
+            select * exclude (grp) from fourfold_cutoffs('fourfold_all_points') union all select null, 0, 0, {", ".join(totals)}
+        )
+        from (select *, {goal.cost} as cost from fourfold_threshold_metrics('cutoffs')) where {condition}"""
+    with registered(connection, "fourfold_all_points", [ranking.all_points()]):
+        [top] = values(connection, f"select max({goal.objective}) from ({candidates})")
+        if top is None:
+            raise NotJudgedError(f"no threshold for {shown(name)} meets {' and '.join(goal.constraints) or goal}.")
+        equal = f"{goal.objective} >= {literal(top - TOLERANCE * abs(top))}"
+        [best] = rows(
+            connection, presented(selection, f"{candidates} and {equal} order by threshold desc nulls first limit 1")
+        )
+    today = f"""
+        with counts as (
+            select {literal(selection.definition.threshold)}::double as threshold, tp, fp, fn, tn
+            from ({selection.ask("fourfold_tallies", {})}) where class = {literal(name)}
+        )
+        select *, {goal.cost} as cost from fourfold_threshold_metrics('counts')"""
+    return Cutoff(selection.model, name, str(goal), best, next(iter(rows(connection, presented(selection, today))), {}))
+
+
+def presented(selection: Selection, query: str) -> str:
+    columns = ", ".join(f'"{name}"' for name in ("threshold", *SHOWN, "cost"))
+    return metrics.ordered(selection, f"select {columns} from ({query})", {}, counts=SHOWN[:5])
+
+
+def scored_class(selection: Selection, label: Label | None) -> str:
+    metrics.require_scores(selection)
+    scored = selection.definition.scored
+    name = scored[0] if label is None else selection.find_class(label, "--class")
+    if name not in scored or (label is None and len(scored) > 1):
+        raise InputError(f"model {shown(selection.model)} has scores for: {listing(scored)}. Name one with --class.")
+    return name

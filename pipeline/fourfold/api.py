@@ -1,0 +1,213 @@
+"""The Python API: `evaluate` and `open`, whose results are polars frames."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, ParamSpec, TypeVar
+
+import polars as pl
+
+from fourfold import finish, run
+from fourfold.analyse import metrics
+from fourfold.analyse.gates import enforce
+from fourfold.engine import Connection, Row
+from fourfold.errors import InputError
+from fourfold.job import Job, Location, default_store
+from fourfold.results import Names, Results, When
+from fourfold.store.selection import Selection, all_models
+from fourfold.store.stores import FileStore
+
+Options = ParamSpec("Options")
+Returned = TypeVar("Returned")
+
+
+def fetch_frame(connection: Connection, query: str) -> pl.DataFrame:
+    return pl.DataFrame(connection.sql(query))
+
+
+class Result(Results[pl.DataFrame]):
+    """From `evaluate`, the rows of that run. From `open`, the current rows of every model unless one is named.
+
+    `by` takes slice columns, `period`, or a coarser grain.
+    """
+
+    notes: tuple[str, ...] = ()  # what `fourfold run` would print on standard error
+    checks: tuple[Row, ...] = ()  # the verdicts on `require`
+
+    def _frame(
+        self, query: Callable[[Selection, dict[str, str]], str], model: str | None, by: Names, since: When, until: When
+    ) -> pl.DataFrame:
+        with self._store.reading() as connection:
+            models = (
+                [one.model for one in all_models(connection)]
+                if not (model or self._run or by or since or until)
+                else []
+            )
+            selections = [self._select(connection, name, since, until) for name in models or [model]]
+            if query in (metrics.score_metrics, metrics.score_summary):
+                selections = [one for one in selections if one.definition.scored] or selections
+            frames = [fetch_frame(connection, query(one, one.keys(by))) for one in selections]
+        return frames[0] if len(frames) == 1 else pl.concat(frames, how="vertical_relaxed")
+
+    def summary(
+        self,
+        model: str | None = None,
+        *,
+        by: Names = (),
+        since: When = None,
+        until: When = None,
+        beta: float | None = None,
+    ) -> pl.DataFrame:
+        beta = self._beta(beta)
+        return self._frame(lambda one, keys: metrics.summary(one, keys, beta), model, by, since, until)
+
+    def class_metrics(
+        self,
+        model: str | None = None,
+        *,
+        by: Names = (),
+        since: When = None,
+        until: When = None,
+        beta: float | None = None,
+    ) -> pl.DataFrame:
+        beta = self._beta(beta)
+        return self._frame(lambda one, keys: metrics.class_metrics(one, keys, beta), model, by, since, until)
+
+    def class_counts(
+        self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None
+    ) -> pl.DataFrame:
+        return self._frame(metrics.class_counts, model, by, since, until)
+
+    def class_intervals(
+        self,
+        model: str | None = None,
+        *,
+        by: Names = (),
+        since: When = None,
+        until: When = None,
+        confidence: float = 0.95,
+    ) -> pl.DataFrame:
+        return self._frame(lambda one, keys: metrics.class_intervals(one, keys, confidence), model, by, since, until)
+
+    def confusion_matrix(
+        self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None
+    ) -> pl.DataFrame:
+        """One row per label pair that occurred."""
+        return self._frame(metrics.confusion_matrix, model, by, since, until)
+
+    def score_metrics(
+        self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None
+    ) -> pl.DataFrame:
+        return self._frame(metrics.score_metrics, model, by, since, until)
+
+    def score_summary(
+        self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None
+    ) -> pl.DataFrame:
+        return self._frame(metrics.score_summary, model, by, since, until)
+
+    def threshold_metrics(self, model: str | None = None, *, since: When = None, until: When = None) -> pl.DataFrame:
+        with self._selected(model, since, until) as selection:
+            return fetch_frame(selection.connection, metrics.threshold_metrics(selection))
+
+    def calibration(self, model: str | None = None, *, since: When = None, until: When = None) -> pl.DataFrame:
+        with self._selected(model, since, until) as selection:
+            return fetch_frame(selection.connection, metrics.calibration(selection))
+
+    def intervals(
+        self,
+        model: str | None = None,
+        *,
+        since: When = None,
+        until: When = None,
+        confidence: float = 0.95,
+        seed: int = 0,
+    ) -> pl.DataFrame:
+        """The intervals of `report --ci` for the model as a whole, and for each class's ROC AUC."""
+        from fourfold.analyse.intervals import model_intervals
+
+        with self._selected(model, since, until) as selection:
+            found = model_intervals(selection, confidence, abs(seed))
+        return pl.DataFrame(
+            found, schema={"metric": str, "class": str, "value": float, "low": float, "high": float, "method": str}
+        )
+
+    def __str__(self) -> str:
+        from fourfold.present.layout import as_text
+        from fourfold.present.report_text import report_blocks
+
+        if self._run is None:
+            return str(self.summary())
+        return as_text(list(report_blocks(self.report(), columns=100)), colour=False)
+
+    def __repr__(self) -> str:
+        return f"<fourfold.Result {f'of {self._run.model!r} ' if self._run else ''}in {self._store.place}>"
+
+    def _repr_html_(self) -> str:
+        from fourfold.present.html import embedded
+
+        return embedded(self.html()) if self._run else self.summary()._repr_html_()
+
+
+def takes_job(_: Callable[Options, Job]) -> Callable[[Callable[[Job], Returned]], Callable[Options, Returned]]:
+    """Give a function of a Job the signature of Job itself, for callers, editors and type checkers alike."""
+
+    def decorate(function: Callable[[Job], Returned]) -> Callable[Options, Returned]:
+        def call(*args: Options.args, **kwargs: Options.kwargs) -> Returned:
+            return function(Job(*args, **kwargs))
+
+        call.__name__, call.__qualname__, call.__doc__ = function.__name__, function.__qualname__, function.__doc__
+        call.__wrapped__ = Job  # type: ignore[attr-defined]
+        return call
+
+    return decorate
+
+
+@takes_job(Job)
+def evaluate(job: Job) -> Result:
+    """Land predictions, in memory unless `db` is given. The options are those of `fourfold run`.
+
+    The source is a path, a URL, a frame or a relation. With no source, `actual`, `predicted`, `score`, `weight`
+    and `count` take the values themselves. With `require`, it raises RuleFailedError or NotJudgedError unless
+    every rule passes; the run lands all the same.
+    """
+    job = with_source(job)
+    landed = run.run(job)
+    result = Result(landed.store, fetch_frame, landed.rows, job.beta)
+    checks = finish.judge(job, landed, result)
+    result.notes, result.checks = tuple(landed.notes), tuple(checks)
+    finish.publish(job, landed, result, checks)
+    enforce(checks)
+    return result
+
+
+@takes_job(Job)
+def show_sql(job: Job) -> str:
+    """The query that `evaluate` would send to the source. Reads no rows."""
+    return run.show_sql(with_source(job))
+
+
+def open(db: Location | None = None, *, wait: float = 60.0) -> Result:
+    """The results in a store. Each call reads its latest state, and holds the file no longer than that takes."""
+    store = FileStore(db or default_store(), wait)
+    with store.reading():
+        return Result(store, fetch_frame)
+
+
+def with_source(job: Job) -> Job:
+    """Gather sequences into a source. A matrix is one column per class, named by its number."""
+    if job.source is not None:
+        return job
+    columns = {
+        name: getattr(job, name)
+        for name in ("actual", "predicted", "score", "weight", "count")
+        if getattr(job, name) is not None
+    }
+    if "actual" not in columns or any(isinstance(values, str | Mapping) for values in columns.values()):
+        raise InputError("give a source, or the labels themselves, as in evaluate(actual=y_true, predicted=y_pred).")
+    options: dict[str, Any] = {name: name for name in columns}
+    for name, values in columns.items():
+        shape = getattr(values, "shape", ())
+        if len(shape) == 2 and shape[1] > 1:
+            options |= (
+                {"score": None, "scores": "score_*"} if name == "score" else {name: f"{name}_*", "multilabel": True}
+            )
+    return replace(job, source=columns, **options)

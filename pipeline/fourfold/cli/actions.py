@@ -1,0 +1,181 @@
+"""What each command does: call the library, and render. Imported only once a command runs."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fourfold import finish
+from fourfold import run as running
+from fourfold.analyse.gates import enforce
+from fourfold.analyse.report import Report
+from fourfold.cli import console
+from fourfold.engine import Row
+from fourfold.errors import FourfoldError, GateError, InputError, counted, listing, shown
+from fourfold.job import Job, default_store
+from fourfold.present.layout import Block, Line, Table
+from fourfold.present.report_text import check_blocks, report_blocks
+from fourfold.results import Results
+from fourfold.store.stores import open_store
+
+Store = Results[Table]
+# Of several models' exit codes, the first in this order stands for all. A model that did not land comes first.
+GRAVITY = (4, 2, 1, 3)
+
+
+def opened(db: str, wait: float) -> Store:
+    return Results(open_store(db, wait), console.fetch_table)
+
+
+def run(flags: dict[str, Any], config: Path | None, format: str, show_sql: bool) -> None:
+    if config is None:
+        jobs = [Job(**{"db": default_store(), **flags})]
+    else:
+        from fourfold.config import read_jobs
+
+        jobs = read_jobs(config, flags)
+    if show_sql:
+        print("\n\n".join(f"{running.show_sql(job)};" for job in jobs))
+        return
+    reports: list[Report] = []
+    failures: list[FourfoldError] = []
+    for job in jobs:
+        try:
+            run_one(job, reports)
+        except FourfoldError as error:
+            error.args = (f"model {shown(job.model)}: {error}",) if len(jobs) > 1 else error.args
+            failures.append(error)
+    if reports or not failures:
+        show_reports(reports, format, several=len(jobs) > 1)
+    if failures:
+        gravest = min(failures, key=lambda error: GRAVITY.index(error.exit_code))
+        gravest.args = ("\nerror: ".join(map(str, failures)),)
+        raise gravest
+
+
+def run_one(job: Job, reports: list[Report]) -> None:
+    landed = running.run(job, console.progress)
+    console.note(*landed.notes)
+    results = Results(landed.store, console.fetch_table, landed.rows, job.beta)
+    checks = finish.judge(job, landed, results)
+    if landed.rows:
+        reports.append(results.report())
+        reports[-1].checks = checks
+    finish.publish(job, landed, results, checks)
+    enforce(checks)
+
+
+def show_reports(reports: Sequence[Report], format: str, several: bool = False, grouped: bool = False) -> None:
+    blocks: list[Block] = []
+    for report in reports:
+        console.note(*report.warnings)
+        if format in ("table", "markdown"):
+            blocks += [
+                *report_blocks(report, console.columns()),
+                *(check_blocks(report.checks) if report.checks else ()),
+            ]
+        elif format == "csv":  # One table has no room for these.
+            console.note(*report.remarks)
+    rows = [row for report in reports for row in (report.groupings[0].rows if grouped else report.classes)]
+    documents = [report.to_dict() for report in reports]
+    document = {"models": documents} if several else next(iter(documents), {"summary": None, "classes": []})
+    console.show(format, blocks, Table.of(rows if format == "csv" else []), document)
+
+
+def report(store: Store, format: str, html: str | None, ci: bool, **options: Any) -> None:
+    show_reports([store.report(ci=ci, **options)], format, grouped=bool(options["by"]))
+    if html is not None:
+        store.html(html, **options)
+
+
+def check(store: Store, format: str, **options: Any) -> None:
+    def show(checks: Sequence[Row], passed: bool) -> None:
+        console.show(format, check_blocks(checks), Table.of(checks), {"passed": passed, "checks": checks})
+
+    try:
+        show(store.check(**options), passed=True)
+    except GateError as error:
+        show(error.checks, passed=False)
+        raise
+
+
+def threshold(store: Store, format: str, **options: Any) -> None:
+    from fourfold.present.decision_text import cutoff_blocks, cutoff_table
+
+    cutoff = store.threshold(**options)
+    console.show(format, cutoff_blocks(cutoff), cutoff_table(cutoff), cutoff.to_dict())
+
+
+def compare(store: Store, format: str, by: list[str] | None, **options: Any) -> None:
+    from fourfold.present.decision_text import comparison_blocks
+
+    comparison = store.compare(by=by or (), **options)
+    if format in ("json", "csv"):
+        console.note(*comparison.notes)
+    console.show(format, comparison_blocks(comparison), Table.of(comparison.metrics), comparison.to_dict())
+
+
+def slices(store: Store, format: str, **options: Any) -> None:
+    table = store.slices(**options)
+    nothing = Line("No slice does worse than the rest by more than chance. --all lists those that do worse at all.")
+    named = [
+        {
+            "slice": " and ".join(
+                f"{row[by]} = {row[value] or 'NULL'}"
+                for by, value in (("slice_by", "slice"), ("crossed_by", "crossed_slice"))
+                if row[by]
+            )
+        }
+        | {"n": row["n"], row["metric"]: row["value"]}
+        | {name: row[name] for name in ("low", "high", "rest", "q", *["flagged"] * options["all"])}
+        for row in table.dicts()
+    ]
+    console.show(format, [Table.of(named, max_width=80) if named else nothing], table, table.dicts())
+
+
+def errors(store: Store, format: str, limit: int | None, **options: Any) -> None:
+    """People get a screenful unless they ask for more. Programs get every row."""
+    screenful = 50 if limit is None and format == "table" else None
+    table = store.errors(limit=screenful + 1 if screenful else limit, **options)
+    if screenful and len(table.rows) > screenful:
+        table.rows = table.rows[:screenful]
+        console.note(f"These are the first {screenful}. Ask for more with --limit, or for all with --format csv.")
+    console.show_table(format, table)
+
+
+def runs(store: Store, format: str, model: str | None) -> None:
+    table = store.runs(model)
+    rows = table.dicts()
+    names = [name for name in table.columns if name != "options" and any(row[name] for row in rows)]
+    console.show(format, [Table.of(rows, names or table.columns)], table, rows)
+
+
+def sql(store: Store, format: str, query: str) -> None:
+    console.show_table(format, store.sql(sys.stdin.read() if query == "-" else query))
+
+
+def export(store: Store, folder: str, format: str, by: list[str]) -> None:
+    console.note(f"Wrote {counted(len(store.export(folder, format=format, by=by or None)), 'file')} to {folder}.")
+
+
+def prune(store: Store, keep: int) -> None:
+    report_deleted(store.prune(keep=keep))
+
+
+def drop(store: Store, model: str | None, run: int | None, yes: bool) -> None:
+    if not yes and (model is None) != (run is None):
+        what = (
+            f"run {run}"
+            if model is None
+            else f"model {shown(model)} and its {counted(len(store.runs(model).rows), 'run')}"
+        )
+        if not sys.stdin.isatty():
+            raise InputError(f"this would delete {what} for good. Add --yes to confirm.")
+        print(f"Delete {what} for good? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise InputError("nothing was deleted.")
+    report_deleted(store.drop(model, run=run))
+
+
+def report_deleted(run_ids: Sequence[int]) -> None:
+    print(f"Deleted {counted(len(run_ids), 'run')}" + f": {listing(run_ids, 20)}" * bool(run_ids) + ".")

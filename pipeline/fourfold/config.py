@@ -1,0 +1,84 @@
+"""Read jobs from a TOML file: shared options at the top, and a table under `models` for each model."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fourfold.errors import InputError, listing, shown, suggestion
+from fourfold.job import DEFAULT_STORE, MEMORY, OPTIONS, Job
+
+KEYS = ("source", *OPTIONS)
+PATHS = ("source", "truth", "db", "export", "html")
+VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)\}")
+
+
+def read_jobs(path: Path, flags: Mapping[str, Any]) -> list[Job]:
+    """`flags` override the file, except that a model's name picks that model from it."""
+    try:
+        shared = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"cannot read --config {path}: {error}") from None
+    models = model_tables(shared, path)
+    if "model" in flags and any(models):
+        if flags["model"] not in models:
+            raise InputError(f"{path} has no model {shown(flags['model'])}. Its models are: {listing(models)}.")
+        models = {flags["model"]: models[flags["model"]]}
+    jobs = []
+    for name, own in models.items():
+        stated = {**known_keys(shared, f"{path}"), **known_keys(own, f"{path}, model {shown(name)},")}
+        options = {"db": os.environ.get("FOURFOLD_DB") or str(path.parent / DEFAULT_STORE)}
+        options |= {key: resolved(key, value, path) for key, value in stated.items() if key not in flags}
+        try:
+            jobs.append(Job(**{**options, **({"model": name} if name else {}), **flags}))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    pages = [job.html for job in jobs if job.html is not None]
+    if len(set(pages)) < len(pages):
+        raise InputError(f"{path}: several models would write the same html file. Give each its own.")
+    return jobs
+
+
+def model_tables(shared: dict[str, Any], path: Path) -> dict[str, dict[str, Any]]:
+    """Takes the models out of the document. A file with none describes one job."""
+    models = shared.pop("models", {"": {}})
+    if not (isinstance(models, dict) and models and all(isinstance(table, dict) for table in models.values())):
+        raise InputError(f"{path}: give each model a table of its own, as in [models.churn].")
+    if any(models) and any("model" in table for table in (shared, *models.values())):
+        raise InputError(f"{path}: the table [models.NAME] names its model, so leave out the key `model`.")
+    return models
+
+
+def known_keys(table: Mapping[str, Any], place: str) -> dict[str, Any]:
+    options = {}
+    for key, value in table.items():
+        name = key.replace("-", "_")
+        if name not in KEYS or isinstance(value, dict):
+            hint = " Each model goes in a table such as [models.churn]." if isinstance(value, dict) else ""
+            raise InputError(
+                f"{place} has an unknown key {shown(key)}.{hint or suggestion(name, KEYS) or f' The keys are: {listing(KEYS, 99)}.'}"
+            )
+        options[name] = value
+    return options
+
+
+def resolved(key: str, value: Any, path: Path) -> Any:
+    """With ${NAME} taken from the environment, and paths taken from the file's folder."""
+
+    def variable(match: re.Match[str]) -> str:
+        if match[1] and match[1] not in os.environ:
+            raise InputError(f"{path}: {key} needs the environment variable {match[1]}, which is not set.")
+        return os.environ[match[1]] if match[1] else "${"
+
+    if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
+        return [resolved(key, item, path) for item in value]
+    if not isinstance(value, str):
+        if key in PATHS or isinstance(value, list):
+            raise InputError(f"{path}: {key} is {shown(value)}. It takes text.")
+        return value
+    text = VARIABLE.sub(variable, value)
+    if key in PATHS and "://" not in text and text not in ("-", MEMORY):
+        return os.path.join(path.parent, os.path.expanduser(text))  # noqa: PTH111, PTH118
+    return text

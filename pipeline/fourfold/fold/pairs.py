@@ -1,0 +1,117 @@
+"""The task with one label a row."""
+
+from functools import cached_property
+
+from fourfold.engine import identifier, literal, values
+from fourfold.errors import InputError
+from fourfold.fold.binary import choose_sides
+from fourfold.fold.labels import refuse_label_sets
+from fourfold.fold.query import grouped
+from fourfold.fold.renames import distinct_texts
+from fourfold.fold.task import Task
+
+SIDES = ("actual", "predicted")
+
+
+class Pairs(Task):
+    def kept_columns(self) -> str:
+        for side in SIDES:
+            for table in self.roles.holders(side):
+                if table.type_of(side).endswith("]"):
+                    raise InputError(f"{table.place(side)} holds lists. For a set of labels a row, add --multilabel.")
+                if table.type_of(side).startswith(("STRUCT", "MAP")):
+                    raise InputError(f"{table.place(side)} holds records. Name a field, as in --{side} output.label.")
+        return "*"
+
+    @cached_property
+    def rows(self) -> str:
+        """With no predicted column, `predicted` is whether the score is flagged, or the place of the top score."""
+        extra, scores = self.score_flags(), list(self.roles.scores)
+        if "score" in scores and not self.roles.has("predicted"):
+            extra["predicted"] = self.flagged("score")
+        elif not self.roles.has("predicted"):
+            top = f"list_position([{', '.join(scores)}], greatest({', '.join(scores)}))"
+            extra["predicted"] = f"case when not unscored then {top} end"
+        return self.read_rows(extra)
+
+    @cached_property
+    def groups(self) -> str:
+        if self.fold.folds_at_source and not self.roles.scores:
+            return self.rows
+        keys = [*SIDES, *dict.fromkeys(["period", *self.fold.group_keys]), *self.score_flags()]
+        query = grouped(self.rows, keys, self.fold.counted or self.fold.folds_at_source, self.fold.weighted)
+        self.connection.execute(f"create temp table staged_groups as {query}")
+        return "staged_groups" if self.fold.weighted else "(select *, n::double as weight from staged_groups)"
+
+    def settle_labels(self) -> None:
+        queries = {
+            alias: f"select {alias} from {self.groups} where {self.evaluated}" for alias in (*SIDES, *self.roles.slices)
+        }
+        texts = distinct_texts(self.connection, queries)
+        self.settle_slices(texts)
+        columns = {side: self.column(side, texts[side]) for side in SIDES if self.roles.has(side)}
+        classes = {side: self.vocabulary.read(column) for side, column in columns.items()}
+        actual, predicted = (set(classes.get(side, {}).values()) for side in SIDES)
+        self.seen = actual | predicted
+        if self.job.spelling != "exact":
+            for column in columns.values():
+                refuse_label_sets(column, self.seen, self.job.separator)
+        self.vocabulary.check_sides((self.place("actual"), self.place("predicted")), actual, predicted, self.size)
+
+        if self.job.positive is not None or "score" in self.roles.scores:
+            self.sides = sides = choose_sides(
+                self.job, self.vocabulary, self.seen, self.history, bool(self.fold.window)
+            )
+            self.scored = dict.fromkeys(self.roles.scores, sides.positive)
+            self.seen = {sides.positive, sides.negative}
+            classes = {side: {text: sides.side_of(name) for text, name in classes[side].items()} for side in classes}
+            classes.setdefault("predicted", {"true": sides.positive, "false": sides.negative})
+        elif self.roles.scores:
+            self.match_scores(actual)
+            classes.setdefault("predicted", {str(place): name for place, name in enumerate(self.scored.values(), 1)})
+        for side in SIDES:
+            self.renames.add(side, {raw: classes[side].get(text or "") for raw, text in texts[side].items()})
+
+    def size(self) -> int:
+        return int(values(self.connection, f"select sum(n) from {self.groups} where {self.evaluated}")[0])
+
+    def labels(self) -> list[str]:
+        return [f"{self.renames.value(side)} as {side}" for side in SIDES]
+
+    def clean_groups(self) -> str:
+        return f"select * replace ({self.labels()[0]}) from {self.groups}{self.renames.joins(['actual'])}"
+
+    def folded(self) -> str:
+        aliases = [*SIDES, *self.roles.slices]
+        clean = f"""
+            select {", ".join(["period", *self.slices(), *self.labels()])}, n::bigint as n, coalesce(weight, n) as weight
+            from {self.groups}{self.renames.joins(aliases)} where {self.evaluated}"""
+        keys = ", ".join(["period", *map(identifier, self.roles.slices.values())])
+        if self.sides:  # An empty pair in each group gives the positive class its rows.
+            positive = literal(self.sides.positive)
+            clean = f"{clean} union all select {keys}, {positive}, {positive}, 0, 0 from ({clean})"
+        elif not (self.renames.changed or self.roles.scores or self.roles.truths or self.fold.weighted):
+            return clean
+        return (
+            f"select {keys}, actual, predicted, sum(n)::bigint as n, sum(weight) as weight from ({clean}) group by all"
+        )
+
+    def clean_rows(self) -> str:
+        joins = self.renames.joins([*SIDES, *self.roles.slices])
+        return (
+            f"select {', '.join([*self.labels(), *self.row_columns()])} from {self.rows}{joins} where {self.evaluated}"
+        )
+
+    def scores(self) -> str:
+        if not self.sides:
+            # As in scikit-learn, the later class wins a tie.
+            above = "list_filter(vector, lambda other, at_place: (other, at_place) > (vector[true_place], true_place))"
+            more = f", list_position({literal(list(self.scored.values()))}, actual) as true_place, len({above})::integer + 1 as true_rank"
+            return self.long_scores("place = true_place", "case when place = true_place then true_rank end", more)
+        positive = self.sides.positive
+        columns = ["period", *self.slices(), "n", "weight", f"{literal(positive)} as class"]
+        return f"""
+            select {", ".join(columns)}, {self.renames.means("actual", positive)} as is_positive, score,
+                null::integer as class_rank
+            from {self.rows}{self.renames.joins(self.roles.slices)}
+            where {self.evaluated} and actual is not null and not {self.renames.means("actual", None)} and not unscored"""

@@ -1,0 +1,129 @@
+"""The one description of the fold. It keeps to SQL that sqlglot can carry to a warehouse."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from fourfold.engine import literal
+from fourfold.fold import numbers, times
+from fourfold.fold.roles import Roles, Table
+from fourfold.fold.truth import Join
+from fourfold.job import Job
+from fourfold.periods import Window
+
+DEFAULT_THRESHOLD = 0.5
+
+
+def grouped(relation: str, keys: Sequence[str], counted: bool, weighted: bool) -> str:
+    """Fold rows. Those with an unusable count or weight stay apart, so that their NULL is not lost in a sum."""
+    sums = ["sum(n) as n" if counted else "count(*) as n", *["sum(weight) as weight"] * weighted]
+    apart = [*["n is null"] * counted, *["weight is null"] * weighted]
+    return f"select {', '.join([*keys, *sums])} from {relation} group by {', '.join([*keys, *apart])}"
+
+
+@dataclass
+class Fold:
+    """The query starts from the cheapest guess about the data. A check that disproves a guess changes a field here."""
+
+    job: Job
+    roles: Roles
+    window: Window
+    join: Join
+    time_format: str | None
+    styles: dict[str, numbers.Style] = field(default_factory=dict)
+
+    @property
+    def remote(self) -> bool:
+        return self.roles.predictions.source.remote
+
+    @property
+    def keeps_rows(self) -> bool:
+        return bool(self.roles.ids) and (self.job.keep_rows or not self.remote)
+
+    @property
+    def folds_at_source(self) -> bool:
+        """Exact scores and label sets barely fold, so it pays only when that spares a transfer."""
+        barely_folds = self.job.multilabel or (self.roles.scores and self.job.score_digits is None)
+        return not self.keeps_rows and (self.remote or not barely_folds)
+
+    @property
+    def counted(self) -> bool:
+        return self.roles.has("count")
+
+    @property
+    def weighted(self) -> bool:
+        return self.roles.has("weight")
+
+    @property
+    def threshold(self) -> float | None:
+        """The cut-off, where predictions come from one."""
+        by_cutoff = "score" in self.roles.scores or (self.job.multilabel and self.roles.scores)
+        if not by_cutoff or self.roles.has("predicted"):
+            return None
+        return DEFAULT_THRESHOLD if self.job.threshold is None else self.job.threshold
+
+    @property
+    def group_keys(self) -> list[str]:
+        """What is left of a row once it is folded, besides its labels."""
+        return [*["period"] * self.roles.has("time"), *self.roles.slices, *["matched"] * bool(self.roles.truths)]
+
+    @property
+    def label_keys(self) -> list[str]:
+        return [
+            alias
+            for side in ("actual", "predicted")
+            if self.roles.has(side)
+            for alias in self.roles.label_aliases(side)
+        ]
+
+    @property
+    def number_aliases(self) -> list[str]:
+        return [alias for alias in ("count", "weight", *self.roles.scores) if self.roles.has(alias)]
+
+    def query(self) -> str:
+        """All that runs where the data is."""
+        keys = [*self.label_keys, *self.group_keys, *self.roles.scores]
+        if self.folds_at_source:
+            return grouped(f"({self.rows()}) as checked", keys, self.counted, self.weighted)
+        kept = [*self.roles.ids, *self.roles.carried, *["n"] * self.counted, *["weight"] * self.weighted]
+        return f"select {', '.join([*keys, *kept])} from ({self.rows()}) as checked"
+
+    def rows(self) -> str:
+        """One row per source row in the window, with its truth, and NULL for each number that is not usable."""
+        rows = self.join.joined(self.predictions(), self.typed)
+        if not self.number_aliases:
+            return rows
+        checked = {alias: f"case when {numbers.usable(alias, alias)} then {alias} end" for alias in self.number_aliases}
+        if self.job.score_digits is not None:
+            checked |= {alias: f"round({checked[alias]}, {self.job.score_digits})" for alias in self.roles.scores}
+        if self.counted:
+            checked["n"] = f"cast({checked.pop('count')} as bigint)"
+            if self.weighted:
+                checked["weight"] += f" * {checked['n']}"
+        others = [*self.label_keys, *self.group_keys, *self.roles.ids, *self.roles.carried]
+        columns = [*others, *(f"{value} as {alias}" for alias, value in checked.items())]
+        return f"select {', '.join(columns)} from ({rows}) as joined"
+
+    def predictions(self) -> str:
+        table = self.roles.predictions
+        columns = [f"{self.typed(table, alias)} as {alias}" for alias in table.columns if alias != "time"]
+        if "time" not in table.columns:
+            return f"select {', '.join(columns)} from ({table.select()}) as raw"
+        columns.append(f"date_trunc({literal(self.job.grain)}, {self.local_time()}) as period")
+        rows = f"select {', '.join(columns)} from ({table.select()}) as raw{self.pruning()}"
+        if not self.window:
+            return rows
+        return f"select * from ({rows}) as timed where {self.window.holds('period')} or period is null"
+
+    def local_time(self) -> str:
+        return times.local_time(self.roles.predictions, "time", self.job.tz or "UTC", self.time_format)
+
+    def pruning(self) -> str:
+        """The window again, a day wider and on the bare column, which lets the source skip files and partitions."""
+        if not self.window or not self.roles.predictions.type_of("time").startswith(("DATE", "TIMESTAMP")):
+            return ""
+        since, until, day = self.window.since, self.window.until, timedelta(days=1)
+        return f" where {Window(since and since - day, until and until + day).holds('time')} or time is null"
+
+    def typed(self, table: Table, alias: str) -> str:
+        return numbers.number(table, alias, self.styles.get(alias)) if alias in self.number_aliases else alias

@@ -1,0 +1,60 @@
+"""Run the fold into the table `staged_read`, again if what comes back shows that the data needs a closer reading."""
+
+from fourfold.engine import Connection, rows
+from fourfold.fold import numbers, times
+from fourfold.fold.query import Fold
+
+
+def scan(connection: Connection, fold: Fold, columns: str) -> None:
+    """`columns` is the select list that is kept of the fold's result."""
+    job, source = fold.job, fold.roles.predictions.source
+    if fold.time_format is not None:
+        times.check_format(connection, fold.time_format)
+    fold.join.settle_stamps(connection, job.tz or "UTC", fold.time_format)
+    while True:
+        connection.execute(
+            f"create or replace temp table staged_read as select {columns} from {source.run(fold.query())}"
+        )
+        if not (reread_values(connection, fold) or reread_truth(connection, fold)):
+            return
+
+
+def reread_values(connection: Connection, fold: Fold) -> bool:
+    """Whether a time or a number came back NULL that a settled spelling may yet read."""
+    roles = fold.roles
+    watched = {
+        alias: {"count": "n", "time": "period"}.get(alias, alias)
+        for alias in [*fold.number_aliases, *["time"] * roles.has("time")]
+        if alias == "time" or (alias not in fold.styles and roles.holders(alias)[0].is_text(alias))
+    }
+    if not watched:
+        return False
+    checks = ", ".join(f"count({column}) < count(*) as {alias}" for alias, column in watched.items())
+    [has_gaps] = rows(connection, f"select {checks} from staged_read")
+    again = False
+    if has_gaps.pop("time", False):
+        inferred = times.settle_format(
+            connection, roles.predictions, "time", fold.local_time(), fold.time_format is None
+        )
+        fold.time_format = fold.time_format or inferred
+        again = inferred is not None
+    for alias in filter(has_gaps.get, has_gaps):
+        fold.styles[alias] = numbers.settle_style(connection, roles.holders(alias)[0], alias)
+        again = True
+    return again
+
+
+def reread_truth(connection: Connection, fold: Fold) -> bool:
+    """Whether the truth repeats an id. One check after the join covers both sides of it."""
+    if not fold.roles.ids:
+        return False
+    if fold.keeps_rows:
+        repeated = fold.join.repeated_id(connection, "staged_read", lambda query: f"({query})")
+    else:
+        repeated = fold.join.repeated_id(connection, f"({fold.rows()}) as joined", fold.roles.predictions.source.run)
+    if repeated is None:
+        return False
+    if error := fold.join.refusal(connection, fold.predictions(), repeated):
+        raise error
+    fold.join.deduplicated = True
+    return True

@@ -1,0 +1,148 @@
+"""What the two kinds of task share: from the rows that were read to the rows that land."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+
+from fourfold.definition import History, label_key, name_key
+from fourfold.engine import Connection, identifier, literal
+from fourfold.errors import InputError, listing, shown
+from fourfold.fold.binary import Sides
+from fourfold.fold.labels import Column, Vocabulary, refuse_too_many
+from fourfold.fold.query import Fold
+from fourfold.fold.renames import Names, Renames
+
+
+class Task(ABC):
+    def __init__(self, connection: Connection, fold: Fold, history: History) -> None:
+        self.connection, self.fold, self.history = connection, fold, history
+        self.job, self.roles = fold.job, fold.roles
+        self.vocabulary = Vocabulary(fold.job, history.labels)
+        self.renames = Renames(connection)
+        self.scored: dict[str, str] = {}  # the class of each score column
+        self.sides: Sides | None = None
+        self.seen: set[str] = set()
+
+    @abstractmethod
+    def kept_columns(self) -> str:
+        """The select list that is kept of the fold's result."""
+
+    @abstractmethod
+    def settle_labels(self) -> None:
+        """Decide what each label and slice value means, or refuse."""
+
+    @abstractmethod
+    def clean_groups(self) -> str:
+        """Rows or groups with a clean `actual`, and the flags of `score_flags`."""
+
+    @abstractmethod
+    def folded(self) -> str:
+        """The rows for fourfold_folded."""
+
+    @abstractmethod
+    def clean_rows(self) -> str:
+        """The rows that were read, with a clean `actual` and `predicted`."""
+
+    @abstractmethod
+    def scores(self) -> str:
+        """The rows for fourfold_scores."""
+
+    def read_rows(self, extra: Mapping[str, str]) -> str:
+        """staged_read with every column that later steps expect. Constants are cheaper here than in the table."""
+        fold, columns = self.fold, ["*"]
+        if not (fold.counted or fold.folds_at_source):
+            columns.append("1::bigint as n")
+        if not fold.weighted:
+            columns.append("n::double as weight")
+        if not self.roles.has("time"):
+            columns.append("null::timestamp as period")
+        columns += [f"{value} as {alias}" for alias, value in extra.items()]
+        return f"(select {', '.join(columns)} from staged_read)"
+
+    def score_flags(self) -> dict[str, str]:
+        if not self.roles.scores:
+            return {}
+        flags = {"unscored": " or ".join(f"{alias} is null" for alias in self.roles.scores)}
+        if self.fold.threshold is not None and self.job.threshold is None:
+            flags["outside"] = " or ".join(f"{alias} not between 0 and 1" for alias in self.roles.scores)
+        return flags
+
+    def flagged(self, alias: str) -> str:
+        """A float32 score of 0.7 is below the double 0.7, so the threshold takes the column's precision."""
+        threshold = literal(self.fold.threshold)
+        if self.roles.predictions.type_of(alias) == "FLOAT" and self.job.score_digits is None:
+            threshold = f"coalesce(try_cast({threshold} as float), {threshold})"
+        return f"{alias} >= {threshold}"
+
+    @property
+    def evaluated(self) -> str:
+        """The condition that a row lands."""
+        return "n > 0" + " and period is not null" * self.roles.has("time")
+
+    def slices(self) -> list[str]:
+        return [f"{self.renames.value(alias)} as {identifier(name)}" for alias, name in self.roles.slices.items()]
+
+    def settle_slices(self, texts: Mapping[str, Names]) -> None:
+        for alias in self.roles.slices:
+            refuse_too_many(self.roles.holders(alias)[0].place(alias), len(texts[alias]), "slices")
+            self.renames.add(alias, texts[alias])
+
+    def place(self, side: str) -> str:
+        holders = self.roles.holders(self.roles.label_aliases(side)[0])
+        if side in self.roles.indicators or not holders:
+            return f"the {side} columns of {self.roles.predictions.source.description}"
+        return " or ".join(table.place(side) for table in holders)
+
+    def column(self, side: str, texts: Names) -> Column:
+        refuse_too_many(self.place(side), len(texts), "classes")
+        return Column(self.place(side), dict.fromkeys(filter(None, texts.values())))
+
+    def match_scores(self, actual: Collection[str]) -> None:
+        """Give each column of --scores its class, by name."""
+        names = self.roles.scores
+        keys = set(map(label_key, names.values()))
+        loose = {name_key(label): label for label in actual if label_key(label) not in keys}
+        self.scored = {alias: self.vocabulary.spell(loose.get(name_key(name), name)) for alias, name in names.items()}
+        if len(set(self.scored.values())) < len(names):
+            raise InputError(f"--scores gives one class two columns: {listing(names.values())}.")
+        if lacking := sorted(set(actual) - set(self.scored.values())):
+            raise InputError(
+                f"--scores has no column for the actual class {shown(lacking[0])}. It has columns for: "
+                f"{listing(names.values())}. If their names have a prefix, give a pattern such as 'prob_*'."
+            )
+
+    def long_scores(self, is_positive: str, class_rank: str, more: str = "") -> str:
+        """One row per example and column of --scores. The expressions see `vector`, `class` and its `place`."""
+        classes = literal(list(self.scored.values()))
+        kept = ", ".join(["period", *map(identifier, self.roles.slices.values()), "n", "weight"])
+        return f"""
+            select {kept}, class, {is_positive} as is_positive, score, {class_rank} as class_rank
+            from (
+                select *, unnest(vector) as score, unnest({classes}) as class, unnest(range(1, {len(self.scored) + 1})) as place
+                from (
+                    select {kept}, actual, [{", ".join(self.scored)}] as vector{more}
+                    from ({self.clean_rows()}) where actual is not null and not unscored
+                )
+            )"""
+
+    def examples(self) -> str:
+        """The rows for fourfold_examples."""
+        ids = self.roles.ids
+        text = "to_json(list_sort({0}))::varchar as {0}" if self.job.multilabel else "{0}"
+        columns = [
+            f"{ids[0] if len(ids) == 1 else 'to_json([' + ', '.join(f'{alias}::varchar' for alias in ids) + '])'}::varchar as id",
+            "period", text.format("actual"), text.format("predicted"), "n", "coalesce(weight, n) as weight",
+            *map(identifier, [*self.roles.slices.values(), *self.roles.carried.values()]),
+        ]  # fmt: skip
+        if "score" in self.scored:
+            columns.append("score")
+        elif self.scored:
+            columns.append(f"map({literal(list(self.scored.values()))}, [{', '.join(self.scored)}]) as scores")
+            if not self.job.multilabel:
+                columns.append("scores[predicted] as score")
+        return f"select {', '.join(columns)} from ({self.clean_rows()})"
+
+    def row_columns(self) -> list[str]:
+        """What `clean_rows` has besides the labels."""
+        ids = self.roles.ids if self.fold.keeps_rows else []
+        carried = [f"{alias}::varchar as {identifier(name)}" for alias, name in self.roles.carried.items()]
+        return ["period", "n", "weight", *self.slices(), *ids, *carried, *self.scored, *self.score_flags()]

@@ -1,0 +1,147 @@
+"""Join predictions to their truth by id, and check the ids."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from fourfold.engine import Connection, rows, values
+from fourfold.errors import InputError, counted, listing, shown
+from fourfold.fold import times
+from fourfold.fold.roles import Roles, Table
+
+Typing = Callable[[Table, str], str]
+
+
+def as_text(table: Table, alias: str) -> str:
+    """For comparing columns of different types: 7, 7.0 and ' 7' are all '7'."""
+    kind, text = table.type_of(alias), f"cast({alias} as varchar)"
+    if kind.endswith("]"):
+        return f"cast(to_json({alias}) as varchar)"
+    if re.fullmatch(r"\w*INT\w*", kind):
+        return text
+    plain = f"case when {text} like '%.0%' then regexp_replace(trim({text}), '^(-?[0-9]+)[.]0+$', '\\1') else trim({text}) end"
+    return f"nullif({plain}, '')" if alias.startswith("id_") or not table.is_text(alias) else text
+
+
+@dataclass
+class Join:
+    roles: Roles
+    stamps: dict[int, str] = field(default_factory=dict)  # by truth source: what orders its rows in time
+    deduplicated: bool = False  # Ranking the truth is slow, so it waits until an id is known to repeat.
+
+    def comparable(self, table: Table, alias: str, typed: Typing) -> str:
+        """The column in a type that it has in every table."""
+        value = typed(table, alias)
+        kinds = {holder.type_of(alias) for holder in self.roles.holders(alias)}
+        whole = all(re.fullmatch(r"\w*INT\w*", kind) for kind in kinds)
+        as_it_is = whole or (len(kinds) == 1 and (alias not in self.roles.ids or kinds == {"UUID"}))
+        return value if value != alias or as_it_is else as_text(table, alias)
+
+    def keyed(self, predictions: str) -> str:
+        table = self.roles.predictions
+        others = ["period" if alias == "time" else alias for alias in table.columns if alias not in self.roles.ids]
+        ids = [f"{self.comparable(table, alias, lambda _, name: name)} as {alias}" for alias in self.roles.ids]
+        return f"select {', '.join([*ids, *others])} from ({predictions}) as unkeyed"
+
+    def joined(self, predictions: str, typed: Typing) -> str:
+        if not self.roles.truths:
+            return self.keyed(predictions) if self.roles.ids else predictions
+        brought = [f"t.{alias}" for alias in self.truth_aliases if alias not in self.roles.ids]
+        same_id = " and ".join(f"p.{alias} = t.{alias}" for alias in self.roles.ids)
+        return (
+            f"select p.*, {', '.join(brought)}, t.id_0 is not null as matched "
+            f"from ({self.keyed(predictions)}) as p left join ({self.truth(typed)}) as t on {same_id}"
+        )
+
+    @property
+    def truth_aliases(self) -> list[str]:
+        return [alias for alias in self.roles.truths[0].columns if alias != "truth_time"]
+
+    def truth(self, typed: Typing) -> str:
+        """The truth's rows. Once deduplicated, an id repeats only where its winning rows disagree."""
+        parts = []
+        for index, table in enumerate(self.roles.truths):
+            columns = [f"{self.comparable(table, alias, typed)} as {alias}" for alias in self.truth_aliases]
+            if self.deduplicated:
+                columns += [f"{index} as precedence", f"{self.stamps.get(index, 0)} as stamp"]
+            parts.append(f"select {', '.join(columns)} from ({table.select()}) as raw")
+        if not self.deduplicated:
+            return parts[0]
+        ids = ", ".join(self.roles.ids)
+        return f"""select distinct {", ".join(self.truth_aliases)} from (
+            select *, rank() over (partition by {ids} order by precedence desc, stamp desc) as place
+            from ({" union all ".join(parts)}) as sources
+        ) as ranked where place = 1"""
+
+    def settle_stamps(self, connection: Connection, tz: str, time_format: str | None) -> None:
+        for index, table in enumerate(self.roles.truths):
+            if "truth_time" in table.columns:
+                self.stamps[index] = stamp(connection, table, tz, time_format)
+        self.deduplicated = bool(self.stamps) or len(self.roles.truths) > 1
+
+    def repeated_id(self, connection: Connection, relation: str, run: Callable[[str], str]) -> list[object] | None:
+        """An id that is in the relation twice, or one with an empty part."""
+        ids = ", ".join(self.roles.ids)
+        empty = " or ".join(f"{alias} is null" for alias in self.roles.ids)
+        query = f"select {ids} from {relation} group by {ids} having count(*) > 1 or {empty} limit 1"
+        return next((list(row.values()) for row in rows(connection, f"from {run(query)}")), None)
+
+    def refusal(self, connection: Connection, predictions: str, repeated: list[object]) -> InputError | None:
+        """Why an id repeats after the join, or None if deduplicating the truth may cure it."""
+        table = self.roles.predictions
+        own = repeated
+        if self.roles.truths:
+            own = self.repeated_id(connection, f"({self.keyed(predictions)}) as keyed", table.source.run) or []
+        names = listing(table.columns[alias] for alias in self.roles.ids)
+        if None in own:
+            return InputError(f"{table.source.description} has a row with an empty id ({names}). Every row needs one.")
+        if own:
+            return InputError(
+                f"{table.source.description} has the id {shown(listing(own))} more than once ({names}). "
+                "Remove the duplicates, or repeat --id for each column of a composite key."
+            )
+        if not self.deduplicated:
+            return None
+        places = listing(truth.source.description for truth in self.roles.truths)
+        way_out = "at the same --truth-time" if self.stamps else "; with --truth-time COL the latest row wins"
+        return InputError(
+            f"{places} has conflicting truth for the id {shown(listing(repeated))} {way_out}.".replace(" ;", ";")
+        )
+
+    def unmatched_note(self, connection: Connection, matched: int) -> str | None:
+        parts = []
+        for table in self.roles.truths:
+            ids = ", ".join(
+                f"{self.comparable(table, alias, lambda _, name: name)} as {alias}" for alias in self.roles.ids
+            )
+            parts.append(f"select {'distinct ' * self.deduplicated}{ids} from ({table.select(*self.roles.ids)}) as raw")
+        query = f"select count(*) as n from ({' union '.join(parts)}) as ids"
+        [total] = values(connection, f"from {self.roles.predictions.source.run(query)}")
+        return (
+            f"The truth has {counted(total - matched, 'id')} with no prediction in this run."
+            if total > matched
+            else None
+        )
+
+
+def stamp(connection: Connection, table: Table, tz: str, time_format: str | None) -> str:
+    """A number that orders the rows: a time, or a revision number."""
+
+    def reading(form: str | None) -> str:
+        moment = f"epoch({times.local_time(table, 'truth_time', tz, form)})"
+        return f"coalesce(try_cast(truth_time as double), {moment})" if table.is_text("truth_time") else moment
+
+    if re.fullmatch(r"\w*INT\w*|FLOAT|DOUBLE|DECIMAL.*", table.type_of("truth_time")):
+        value = "truth_time"
+    elif table.is_text("truth_time"):
+        value = reading(time_format)
+        if inferred := times.settle_format(connection, table, "truth_time", value, may_infer=True):
+            value = reading(inferred)
+    else:
+        value = "epoch(truth_time)"
+    query = f"select count(*) as n from ({table.select('truth_time')}) as raw where {value} is null"
+    if missing := values(connection, f"from {table.source.run(query)}")[0]:
+        raise InputError(
+            f"{table.place('truth_time')} has no time in {counted(missing, 'row')}, so the latest is unknown."
+        )
+    return value

@@ -1,0 +1,59 @@
+"""A comparison and a chosen threshold, as blocks for a terminal or Markdown."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from fourfold.errors import counted
+from fourfold.present.layout import DIM, GREEN, RED, Block, Heading, Line, Table
+from fourfold.present.report_text import EMPTY_SLICE
+
+if TYPE_CHECKING:
+    from fourfold.analyse.compare import Comparison
+    from fourfold.analyse.threshold import Cutoff
+
+
+def comparison_blocks(result: "Comparison") -> Iterator[Block]:
+    yield Heading(f"{result.candidate} against {result.baseline}, {'paired by id' if result.paired else 'unpaired'}")
+    if result.n is not None:
+        yield Line(
+            f"Both have {counted(result.n, 'example')}. Left out: {result.only_baseline:,} that only {result.baseline} "
+            f"has, {result.only_candidate:,} that only {result.candidate} has."
+        )
+        delong = "" if result.delong_p is None else f"   DeLong p = {result.delong_p:.3g}"
+        yield Line(f"fixed {result.fixed:,}   broken {result.broken:,}   McNemar p = {result.mcnemar_p:.3g}{delong}")
+    yield from (Line(note, DIM) for note in result.notes)
+    rows = [row | {"verdict": verdict(row["low"], row["high"])} for row in result.metrics]
+    styles = {(i, 6): {"higher": GREEN, "lower": RED}.get(row["verdict"], DIM) for i, row in enumerate(rows)}
+    yield Heading(f"Differences, with {100 * result.confidence:g}% intervals")
+    yield Table.of(rows, styles=styles, digits=4)
+    if result.classes:
+        yield Heading("Classes that moved most")
+        yield Table.of(result.classes)
+    if result.slices:
+        yield Heading("Slices that moved most")
+        yield Table.of([row | {"slice": row["slice"] or EMPTY_SLICE} for row in result.slices])
+
+
+def verdict(low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return ""
+    return "higher" if low > 0 else "lower" if high < 0 else "no clear change"
+
+
+def cutoff_table(cutoff: "Cutoff") -> Table:
+    rows = [{"rule": "chosen", **cutoff.best}, {"rule": "current", **cutoff.current}]
+    return Table.of(rows)
+
+
+def cutoff_blocks(cutoff: "Cutoff") -> Iterator[Block]:
+    yield Heading(f"{cutoff.model}, class {cutoff.label}: {cutoff.goal}")
+    if cutoff.threshold is None:
+        yield Line("Flag nobody: no threshold does better.")
+    else:
+        yield Line(
+            f"Flag when score >= {cutoff.threshold!r}. To apply it: fourfold run ... --threshold={cutoff.threshold!r}"
+        )
+    names = ["rule", "threshold", "flagged", "tp", "fp", "fn", "tn", "precision", "recall", "f1"]
+    names += [name for name in ("f2", "f0_5", "informedness", "specificity") if name in cutoff.goal]
+    yield Heading("Beside today's predictions")
+    yield Table.of(cutoff_table(cutoff).dicts(), names + ["cost"] * (cutoff.best["cost"] is not None))

@@ -1,0 +1,124 @@
+"""The export for BI tools: facts that can be summed, and finished views that cannot."""
+
+from pathlib import Path
+
+from fourfold.definition import Definition, name_key
+from fourfold.engine import Connection, group_key, identifier, literal, values
+from fourfold.errors import InputError, listing, shown
+from fourfold.job import Location
+from fourfold.present.cells import FORMULA, NUMBER, in_spreadsheet
+from fourfold.present.files import replacing
+from fourfold.store import catalog
+from fourfold.store.selection import all_models
+
+FORMATS = ("parquet", "csv")
+MAX_CLASS_FACTS = 50_000_000
+MANIFEST = ".fourfold-export"
+# One row per source row is not for dashboards, and may hold personal data.
+ROW_VIEWS = ("examples", "scores")
+KEYS = (
+    "model",
+    "run_id",
+    "period",
+    "slice_by",
+    "slice",
+    "actual",
+    "predicted",
+    "class",
+    "metric",
+    "threshold",
+    "bin_low",
+)
+
+
+def export(connection: Connection, folder: Location, form: str, by: str | list[str] | None) -> list[Path]:
+    """`by` limits the facts to some of the slice columns."""
+    if form not in FORMATS:
+        raise InputError(f"--format is {shown(form)}. An export takes one of: {listing(FORMATS)}.")
+    root, slices = Path(folder).expanduser(), all_slices(connection)
+    queries = {f"facts/{name}": query for name, query in facts(connection, chosen_slices(slices, by)).items()}
+    queries |= {view: f"from {view}" for view in catalog.public_views() if view not in ROW_VIEWS}
+    queries["predictions"] = "select * exclude (label_sets) from predictions where label_sets is null and n > 0"
+    names = [*(f"{name}.{form}" for name in queries), "MEASURES.md"]
+    with replacing(root) as draft:
+        ours = claim(root, names)
+        draft(root / MANIFEST).write_text("\n".join(ours) + "\n", "utf-8")  # First, so that a crash orphans no file.
+        for name, query in queries.items():
+            write(connection, query, slices, draft(root / f"{name}.{form}"), form, additive=name.startswith("facts/"))
+        draft(root / "MEASURES.md").write_bytes(Path(__file__).with_name("MEASURES.md").read_bytes())
+    return [root / name for name in names]
+
+
+def claim(root: Path, names: list[str]) -> list[str]:
+    """The files that exports have written here, this one included. Any other file is the user's."""
+    manifest = root / MANIFEST
+    ours = manifest.read_text("utf-8").split() if manifest.exists() else []
+    if theirs := [name for name in names if name not in ours and (root / name).is_file()]:
+        raise InputError(
+            f"{root} holds files that no export wrote, and this one would replace them: {listing(theirs)}. Choose another folder."
+        )
+    return sorted({*ours, *names})
+
+
+def all_slices(connection: Connection) -> list[str]:
+    used = {name.encode().lower() for selection in all_models(connection) for name in selection.definition.slices}
+    return [name for name in connection.sql("from fourfold_folded").columns if name.encode().lower() in used]
+
+
+def chosen_slices(slices: list[str], by: str | list[str] | None) -> list[str]:
+    chosen = set()
+    for name in [by] if isinstance(by, str) else slices if by is None else by:
+        found = Definition(slices=tuple(slices)).find_slice(name)
+        if found is None and name_key(name) not in ("period", "model"):
+            raise InputError(f"--by {shown(name)} is not a slice column of the store. It has: {listing(slices)}.")
+        chosen.add(found)
+    return [name for name in slices if name in chosen]
+
+
+def facts(connection: Connection, slices: list[str]) -> dict[str, str]:
+    group, opened = group_key({name: identifier(name) for name in ["period", *slices]})
+    source = f"with keyed as not materialized (select *, {group} as grp from fourfold_folded where not superseded)"
+    [size] = values(
+        connection,
+        f"""{source} select coalesce(sum(groups * classes), 0)
+        from (select model, count(distinct grp) as groups from keyed group by model)
+        join (select model, count(*) as classes from class_counts group by model) using (model)""",
+    )
+    if size > MAX_CLASS_FACTS:
+        raise InputError(
+            f"the class facts would have {size:,} rows, one for each class in each group; the limit is {MAX_CLASS_FACTS:,}. "
+            f"Export fewer slices with --by (of: {listing(slices)}), or none with --by period."
+        )
+    macros = {
+        "confusion": "fourfold_confusion",
+        "class_counts": "fourfold_class_facts",
+        "coverage": "fourfold_coverage",
+    }
+    return {
+        name: f"{source} select model, {opened}* exclude (model, grp) from {macro}('keyed')"
+        for name, macro in macros.items()
+    }
+
+
+def write(connection: Connection, query: str, slices: list[str], path: Path, form: str, additive: bool) -> None:
+    relation = connection.sql(query)
+    order = ", ".join(f"found.{identifier(name)}" for name in relation.columns if name in KEYS or name in slices)
+    if form == "csv":
+        types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+        columns = ", ".join(
+            f"{csv_cell(identifier(name), kind)} as {identifier(str(in_spreadsheet(name)))}"
+            for name, kind in types.items()
+        )
+        options = "header true"
+    else:
+        mark = "sum freely" if additive else "do not sum or average: use facts/"
+        columns, options = "*", f"kv_metadata {{fourfold: {literal(mark)}}}"
+    connection.execute(
+        f"copy (select {columns} from ({query}) as found order by {order}) to {literal(str(path.resolve()))} "
+        f"(format {form}, use_tmp_file false, preserve_order true, {options})"
+    )
+
+
+def csv_cell(column: str, kind: str) -> str:
+    is_formula = f"regexp_matches({column}, {literal(FORMULA)}) and not regexp_matches({column}, {literal(NUMBER)})"
+    return f"if({is_formula}, '''' || {column}, {column})" if kind == "VARCHAR" else column

@@ -1,0 +1,145 @@
+"""Lay out headings, sentences and tables as terminal text or Markdown; and rows as CSV or JSON."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from math import isfinite
+from typing import Any
+
+from fourfold.present.cells import harmless, in_markdown, in_spreadsheet, readable
+
+BOLD, DIM, GREEN, RED, YELLOW = "1", "2", "32", "31", "33"
+
+
+@dataclass
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    titles: Sequence[str] = ()  # shown in place of the columns' names
+    styles: dict[tuple[int, int], str] = field(default_factory=dict)  # by row and column
+    digits: int = 3
+    max_width: int | None = 40
+
+    @classmethod
+    def of(cls, rows: Sequence[dict[str, Any]], columns: Sequence[str] = (), **options: Any) -> "Table":
+        columns = columns or list(rows[0] if rows else ())
+        return cls(columns, [[row.get(name) for name in columns] for row in rows], **options)
+
+    def dicts(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+    def cells(self) -> list[list[str]]:
+        body = [
+            [readable(value, name, self.digits) for name, value in zip(self.columns, row, strict=True)]
+            for row in self.rows
+        ]
+        return [list(map(harmless, self.titles or self.columns)), *body]
+
+    def numeric(self) -> list[bool]:
+        return [
+            any(isinstance(row[index], int | float | Decimal) for row in self.rows)
+            for index in range(len(self.columns))
+        ]
+
+
+@dataclass
+class Line:
+    text: str
+    style: str = ""
+
+
+class Heading(Line):
+    pass
+
+
+Block = Table | Line
+
+
+def width(text: str) -> int:
+    """In terminal cells, of which a Chinese character takes two."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def shortened(text: str, limit: int | None) -> str:
+    """Keeps both ends, as long labels often differ only in the last part."""
+    if limit is None or width(text) <= limit:
+        return text
+    keep = (limit - 3) // (2 if text.isascii() else 4)
+    return f"{text[:keep]}...{text[-keep:]}"
+
+
+def as_text(blocks: Sequence[Block], colour: bool) -> str:
+    def styled(text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if colour and style else text
+
+    def table_lines(table: Table) -> Iterator[str]:
+        cells = [[shortened(text, table.max_width) for text in row] for row in table.cells()]
+        widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
+        numeric = table.numeric()
+        for number, row in enumerate(cells, -1):
+            parts = []
+            for index, text in enumerate(row):
+                gap, text = (
+                    " " * (widths[index] - width(text)),
+                    styled(text, DIM if number < 0 else table.styles.get((number, index), "")),
+                )
+                parts.append(gap + text if numeric[index] else text + gap)
+            yield "  ".join(parts).rstrip()
+
+    lines: list[str] = []
+    for before, block in zip([None, *blocks], blocks, strict=False):
+        if lines and (isinstance(block, Heading) or isinstance(before, Table)):
+            lines.append("")
+        if isinstance(block, Table):
+            lines += table_lines(block)
+        else:
+            lines.append(styled(harmless(block.text), BOLD if isinstance(block, Heading) else block.style))
+    return "\n".join(lines) + "\n"
+
+
+def as_markdown(blocks: Sequence[Block]) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, Table):
+            header, *body = (list(map(in_markdown, row)) for row in block.cells())
+            rule = ["---:" if numeric else "---" for numeric in block.numeric()]
+            parts.append("\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *body]))
+        else:
+            parts.append("### " * isinstance(block, Heading) + in_markdown(harmless(block.text)))
+    return "\n\n".join(parts) + "\n"
+
+
+def as_csv(table: Table) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(in_spreadsheet, row) for row in [table.columns, *table.rows])
+    return text.getvalue()
+
+
+def as_json(document: Any) -> str:
+    def finite(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {str(key): finite(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(finite, value))
+        return None if isinstance(value, float) and not isfinite(value) else value
+
+    def plain(value: Any) -> Any:
+        return (
+            float(value)
+            if isinstance(value, Decimal)
+            else value.isoformat()
+            if hasattr(value, "isoformat")
+            else str(value)
+        )
+
+    try:
+        return json.dumps(document, default=plain, allow_nan=False, ensure_ascii=False) + "\n"
+    except (ValueError, TypeError):  # Only a user's own query gives NaN, or a map with odd keys.
+        return as_json(finite(document))

@@ -1,0 +1,175 @@
+"""The report, as blocks for a terminal or Markdown."""
+
+from collections.abc import Iterator, Sequence
+
+from fourfold.analyse.gates import FAILED, PASSED
+from fourfold.analyse.metrics import SCORE_METRICS
+from fourfold.analyse.report import Grouping, Report
+from fourfold.engine import Row
+from fourfold.errors import counted
+from fourfold.present.cells import readable
+from fourfold.present.layout import BOLD, DIM, GREEN, RED, YELLOW, Block, Heading, Line, Table, shortened, width
+
+MAX_ROWS = 40
+EMPTY_SLICE, NO_ANSWER = "NULL", "(no answer)"
+
+
+def report_blocks(report: Report, columns: int) -> Iterator[Block]:
+    """`columns` is the width that the matrix may take."""
+    summary = report.summary
+    title = [f"{report.model}: {counted(summary['n'], 'example')}", counted(summary["classes"], "class")]
+    title += ["weighted"] * report.definition.weighted + [str(report.window)] * bool(report.window)
+    yield Heading(", ".join(title))
+    if summary["n"]:
+        yield Line(headline(summary))
+    yield from (Line(remark, YELLOW) for remark in report.remarks)
+    if summary["n"]:
+        yield from confusion(report, columns)
+        yield from classes(report)
+        yield from scores(report)
+    if whole := [row for row in report.intervals if row["class"] is None or row["metric"] == "roc_auc"]:
+        yield Heading(f"{100 * (report.confidence or 0):g}% confidence intervals")
+        yield Table.of(
+            whole[:MAX_ROWS],
+            ["metric", *["class"] * bool(report.scores), "value", "low", "high", "method"],
+            max_width=None,
+        )
+    for grouping in report.groupings:
+        yield from groups(report, grouping)
+
+
+def headline(summary: Row) -> str:
+    if summary["hamming_loss"] is not None:
+        names = {"accuracy": "exact match", "hamming_loss": "Hamming loss", "samples_f1": "samples F1"}
+    else:
+        names = {"accuracy": "accuracy", "balanced_accuracy": "balanced", "kappa": "kappa", "mcc": "MCC"}
+        if summary["classes"] > 2 and summary["kappa_quadratic"] is not None:
+            names["kappa_quadratic"] = "quadratic kappa"
+    band = {"kappa": f" ({summary['kappa_band']})" * bool(summary["kappa_band"])}
+    return "   ".join(f"{title} {readable(summary[name])}{band.get(name, '')}" for name, title in names.items())
+
+
+def confusion(report: Report, columns: int) -> Iterator[Block]:
+    if report.matrix:
+        table = matrix(report)
+        if sum(2 + max(map(width, column)) for column in zip(*table.cells(), strict=True)) <= columns:
+            yield Heading("Confusion matrix")
+            yield table
+            return
+    if report.most_confused:
+        yield Heading("Most confused pairs")
+        pairs = [pair | {"predicted": pair["predicted"] or NO_ANSWER} for pair in report.most_confused]
+        yield Table.of(pairs, ["actual", "predicted", "n", *["weight"] * report.definition.weighted])
+
+
+def matrix(report: Report) -> Table:
+    cells = {(pair["actual"], pair["predicted"]): pair["weight"] for pair in report.matrix}
+    others = sorted({label for pair in cells for label in pair if label is not None})
+    labels = list(dict.fromkeys([*(row["class"] for row in report.classes), *others]))
+    answers = [*labels, *[None] * bool(report.summary["unanswered"])]
+    rows = [[shortened(actual, 24), *(cells.get((actual, answer), 0) for answer in answers)] for actual in labels]
+    styles = {
+        (i, j): BOLD if i == j - 1 else DIM
+        for i, row in enumerate(rows)
+        for j in range(1, len(row))
+        if i == j - 1 or not row[j]
+    }
+    titles = ["actual \\ predicted", *(shortened(answer or NO_ANSWER, 24) for answer in answers)]
+    return Table(["actual", *["weight"] * len(answers)], rows, titles, styles)
+
+
+def worst(rows: Sequence[Row], metric: str, what: str) -> tuple[list[Row], list[Block]]:
+    """All of a few rows; of many the lowest, and a line that says so."""
+    if len(rows) <= MAX_ROWS:
+        return list(rows), []
+    lowest = sorted(rows, key=lambda row: (row[metric] is None, row[metric], -row.get("support", row.get("n", 0))))
+    note = f"The {MAX_ROWS // 2} {what} with the lowest {metric}, of {len(rows):,}. --format json has them all."
+    return lowest[: MAX_ROWS // 2], [Line(note, DIM)]
+
+
+def classes(report: Report) -> Iterator[Block]:
+    summary, rates = report.summary, ["precision", "recall", "f1", *["f_beta"] * ("macro_f_beta" in report.summary)]
+    rows, note = worst(report.classes, "f1", "classes")
+    yield Heading("Classes")
+    yield from note
+    averages = [
+        {"class": f"{kind} average", **dict.fromkeys(("support", "tp", "fp", "fn", "tn", "specificity"), "")}
+        | {rate: summary[f"{kind}_{rate}"] for rate in rates}
+        for kind in ("micro", "macro", "weighted")
+    ]
+    names = ["class", "support", "tp", "fp", "fn", "tn", *rates, "specificity"]
+    styles = {(len(rows) + index, column): BOLD for index in range(3) for column in range(len(names))}
+    yield Table.of([*rows, *averages], names, styles=styles)
+    if ends := {
+        (row["class"], row["metric"]): row for row in report.intervals if row["class"] and row["low"] is not None
+    }:
+
+        def span(label: str, metric: str) -> str | None:
+            found = ends.get((label, metric))
+            return (found and f"{found['low']:.3f} to {found['high']:.3f}") or None
+
+        yield Heading("Wilson intervals by class")
+        yield Table(
+            ["class", *rates[:3]], [[row["class"], *(span(row["class"], rate) for rate in rates[:3])] for row in rows]
+        )
+
+
+def scores(report: Report) -> Iterator[Block]:
+    if not report.scores or not report.score_summary:
+        return
+    rows, note = worst(report.scores, "roc_auc", "classes")
+    threshold = report.definition.threshold
+    yield Heading("Scores" if threshold is None else f"Scores (predicted positive from {threshold})")
+    yield from note
+    yield Table.of(rows, ["class", *SCORE_METRICS])
+    if len(report.scores) > 1:
+        yield Table.of(
+            [{name: value for name, value in report.score_summary.items() if name != "model" and value is not None}]
+        )
+
+
+def groups(report: Report, grouping: Grouping) -> Iterator[Block]:
+    rows, note = worst(grouping.rows, "macro_f1", "groups")
+    if grouping.keys == ["period"] and note:
+        rows, note = grouping.rows[-MAX_ROWS:], [Line(f"The last {MAX_ROWS} of {len(grouping.rows):,} periods.", DIM)]
+    names = [*grouping.keys, "n"]
+    if "period" in grouping.keys or report.summary["unlabelled"]:
+        names.append("labelled")
+    names += [
+        "accuracy",
+        "macro_precision",
+        "macro_recall",
+        "macro_f1",
+        "micro_f1" if report.definition.multilabel else "kappa",
+    ]
+    names += [name for name in ("macro_f_beta", "macro_roc_auc") if name in rows[0]]
+    rows = [
+        row
+        | {key: row[key] or EMPTY_SLICE for key in grouping.keys}
+        | {"labelled": f"{row['labelled_share']:.1%}".rjust(8)}
+        for row in rows
+    ]
+    yield Heading(f"By {' and '.join(grouping.keys)}")
+    yield from note
+    yield Table.of(rows, names)
+
+
+def check_blocks(checks: Sequence[Row]) -> Iterator[Block]:
+    """Of many checks, only those that did not pass."""
+    rows = list(checks) if len(checks) <= MAX_ROWS else [row for row in checks if row["result"] != PASSED]
+    yield Heading("Rules")
+    if len(rows) < len(checks):
+        yield Line(f"Passed, and not shown: {counted(len(checks) - len(rows), 'check')}.", DIM)
+    if rows:
+        names = [
+            "result",
+            *(name for name in rows[0] if name != "result" and any(row[name] is not None for row in rows)),
+        ]
+        styles = {(i, 0): {PASSED: GREEN, FAILED: RED}.get(row["result"], YELLOW) for i, row in enumerate(rows)}
+        blanks = [row | {name: row[name] or "" for name in ("group", "class", "reason")} for row in rows]
+        # Enough digits that a value just below its limit does not look equal to it.
+        gaps = [
+            abs(row["value"] - row["limit"]) for row in rows if row["result"] == FAILED and row["limit"] is not None
+        ]
+        digits = next((d for d in range(4, 13) if all(gap > 10**-d or not gap for gap in gaps)), 13)
+        yield Table.of(blanks, names, styles=styles, digits=digits, max_width=80)

@@ -1,0 +1,193 @@
+"""What can be asked of landed rows. The command line and the Python API both call this."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import duckdb
+
+from fourfold.analyse.gates import Gates, enforce
+from fourfold.analyse.report import Report, build_report
+from fourfold.engine import Connection, Row, literal
+from fourfold.errors import InputError
+from fourfold.job import Job, Label, Location
+from fourfold.store import upkeep
+from fourfold.store.selection import Selection, choose_model
+from fourfold.store.stores import Store
+
+if TYPE_CHECKING:
+    from fourfold.analyse.compare import Comparison
+    from fourfold.analyse.threshold import Cutoff
+
+Frame = TypeVar("Frame")
+Names = str | Sequence[str]
+When = str | date | None
+
+
+class Results(Generic[Frame]):
+    """A store, or one run in it. `model` may be left out when that leaves only one."""
+
+    def __init__(
+        self,
+        store: Store,
+        fetch: Callable[[Connection, str], Frame],
+        run: Selection | None = None,
+        beta: float | None = None,
+    ) -> None:
+        self._store, self._fetch, self._run, self._run_beta = store, fetch, run, beta
+
+    def _beta(self, beta: float | None) -> float | None:
+        return self._run_beta if beta is None else Job(beta=beta).beta
+
+    def _select(self, connection: Connection, model: str | None, since: When = None, until: When = None) -> Selection:
+        if self._run and model in (None, self._run.model):
+            if self._run.connection is connection:
+                return self._run.within(since, until)
+            newest = choose_model(connection, self._run.model, self._store.place).newest_run
+            return replace(self._run, connection=connection, newest_run=newest).within(since, until)
+        return choose_model(connection, model, self._store.place).within(since, until)
+
+    @contextmanager
+    def _selected(self, model: str | None, since: When = None, until: When = None) -> Iterator[Selection]:
+        with self._store.reading() as connection:
+            yield self._select(connection, model, since, until)
+
+    def report(
+        self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None,
+        beta: float | None = None, ci: bool = False, confidence: float = 0.95, seed: int = 0,
+    ) -> Report:  # fmt: skip
+        """All that `fourfold report` shows. With `ci`, also intervals."""
+        with self._selected(model, since, until) as selection:
+            return build_report(selection, by, self._beta(beta), confidence if ci else None, abs(seed))
+
+    def html(
+        self, path: Location | None = None, model: str | None = None, *, by: Names = (), since: When = None,
+        until: When = None, beta: float | None = None, confidence: float = 0.95, seed: int = 0, checks: Sequence[Row] = (),
+    ) -> str:  # fmt: skip
+        """The report as one self-contained web page, written to `path` if there is one."""
+        from fourfold.present.html import report_page
+
+        with self._selected(model, since, until) as selection:
+            report = build_report(selection, by, self._beta(beta), confidence, abs(seed))
+            return report_page(replace(report, checks=list(checks)), selection, path)
+
+    def sql(self, query: str) -> Frame:
+        """A read-only query on the views."""
+        with self._store.reading() as connection:
+            try:
+                kinds = [statement.type.name for statement in connection.extract_statements(query)]
+                if kinds not in (["SELECT"], ["MULTI"]) and not (kinds == ["EXPLAIN"] and "analy" not in query.lower()):
+                    raise InputError(
+                        "only one query that reads is allowed here. To add tables or views, open the store in DuckDB."
+                    )
+                return self._fetch(connection, query)
+            except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError, duckdb.IOException) as error:
+                raise InputError(str(error)) from None
+
+    def export(self, folder: Location, *, format: str = "parquet", by: Names | None = None) -> list[Path]:
+        """Export the whole store for BI tools. `by` limits the facts to some of the slice columns."""
+        from fourfold.present.export import export
+
+        with self._store.reading() as connection:
+            return export(connection, folder, format, by if by is None or isinstance(by, str) else list(by))
+
+    def check(
+        self, model: str | None = None, *, require: Names = (), baseline: str | None = None, each: Names = (),
+        min_n: int = 0, max_age: str | None = None, since: When = None, until: When = None, as_of: When = None,
+        beta: float | None = None,
+    ) -> list[Row]:  # fmt: skip
+        """Judge rules. Raises RuleFailedError or NotJudgedError unless all pass, so that no result goes unread."""
+        gates = Gates(
+            Job(
+                require=require,
+                baseline=baseline,
+                each=each,
+                min_n=min_n,
+                max_age=max_age,
+                as_of=as_of,
+                beta=self._beta(beta),
+            )
+        )
+        if not gates:
+            raise InputError("there is nothing to check. Give --require RULE or --max-age AGE.")
+        with self._selected(model) as selection:
+            checks = gates.judge(selection.within(since, until, as_of))
+        enforce(checks)
+        return checks
+
+    def threshold(
+        self, model: str | None = None, *, maximize: str | None = None, subject_to: Names = (),
+        cost_fp: float | None = None, cost_fn: float | None = None, max_flagged: float | None = None,
+        class_: Label | None = None, since: When = None, until: When = None,
+    ) -> "Cutoff":  # fmt: skip
+        """The best cut-off for a class's scores. By default, that with the highest F1."""
+        from fourfold.analyse.threshold import Goal, choose_threshold
+
+        goal = Goal(maximize, subject_to, cost_fp, cost_fn, max_flagged)
+        with self._selected(model, since, until) as selection:
+            return choose_threshold(selection, goal, class_)
+
+    def compare(
+        self, baseline: str, candidate: str | None = None, *, by: Names = (), since: When = None, until: When = None,
+        confidence: float = 0.95, seed: int = 0, html: Location | None = None,
+    ) -> "Comparison":  # fmt: skip
+        """Compare two models, row by row if both have ids."""
+        from fourfold.analyse.compare import compare
+
+        with self._selected(candidate, since, until) as new:
+            comparison = compare(self._select(new.connection, baseline, since, until), new, by, confidence, abs(seed))
+        if html is not None:
+            from fourfold.present.html import comparison_page
+
+            comparison_page(comparison, html)
+        return comparison
+
+    def slices(
+        self, model: str | None = None, *, class_: Label | None = None, fdr: float = 0.05, all: bool = False,
+        confidence: float = 0.95, since: When = None, until: When = None,
+    ) -> Frame:  # fmt: skip
+        """The slices that do worse than the rest by more than chance; with `all`, every one that does worse."""
+        from fourfold.analyse.weak_slices import weak_slices
+
+        with self._selected(model, since, until) as selection:
+            return self._fetch(selection.connection, weak_slices(selection, class_, fdr, all, confidence))
+
+    def errors(
+        self, model: str | None = None, *, actual_is: Label | None = None, predicted_is: Label | None = None,
+        regressions_from: str | None = None, limit: int | None = None, since: When = None, until: When = None,
+    ) -> Frame:  # fmt: skip
+        """The misclassified rows, the most confident first."""
+        from fourfold.analyse.mistakes import mistakes
+
+        with self._selected(model, since, until) as selection:
+            baseline = None if regressions_from is None else self._select(selection.connection, regressions_from)
+            return self._fetch(selection.connection, mistakes(selection, actual_is, predicted_is, baseline, limit))
+
+    def runs(self, model: str | None = None) -> Frame:
+        """Every run, with its headline numbers."""
+        with self._store.reading() as connection:
+            chosen = "true" if model is None else f"model = {literal(self._select(connection, model).model)}"
+            return self._fetch(
+                connection,
+                f"""select runs.* exclude (options), n, unlabelled, accuracy, macro_f1, options
+                from (from runs where {chosen}) as runs left join run_summary using (model, run_id) order by run_id""",
+            )
+
+    def prune(self, *, keep: int = 0) -> list[int]:
+        """Delete each model's wholly superseded runs but the newest `keep`. Gives their ids."""
+        if keep < 0:
+            raise InputError("--keep cannot be negative.")
+        return self._store.delete(lambda connection: upkeep.prune(connection, keep))
+
+    def drop(self, model: str | None = None, *, run: int | None = None) -> list[int]:
+        """Delete a model, or one run: what that superseded is current again. Gives the ids of the deleted runs."""
+        if (model is None) == (run is None):
+            raise InputError("name either a model or --run ID.")
+        if run is not None:
+            return self._store.delete(lambda connection: upkeep.drop_run(connection, run))
+        return self._store.delete(
+            lambda connection: upkeep.drop_model(connection, self._select(connection, model).model)
+        )

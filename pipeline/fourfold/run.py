@@ -1,0 +1,73 @@
+"""One run, from its source to its landing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
+
+from fourfold.analyse.gates import Gates
+from fourfold.definition import History
+from fourfold.engine import Connection
+from fourfold.errors import InputError
+from fourfold.fold.plan import plan
+from fourfold.fold.query import Fold
+from fourfold.fold.stage import stage
+from fourfold.job import OPTIONS, Job
+from fourfold.read.source import Reading
+from fourfold.read.sources import open_source
+from fourfold.store.land import Origin
+from fourfold.store.selection import Selection
+from fourfold.store.stores import Store, open_store
+
+# Something that shows the progress of a connection's queries while it is open.
+Watcher = Callable[[Connection], AbstractContextManager[object]]
+UNRECORDED = ("db", "wait", "export", "html", "truth")
+
+
+@dataclass
+class Run:
+    store: Store
+    model: str
+    rows: Selection | None  # None when an empty window was allowed, and nothing landed
+    notes: list[str]
+
+
+def run(job: Job, watch: Watcher = nullcontext) -> Run:
+    gates = Gates(job)
+    with planned(job) as (store, fold, history, origin, notes), watch(store.connection):
+        staged = stage(store.connection, fold, history)
+        if staged is None:
+            return Run(store, origin.model, None, [*notes, f"The window {fold.window} has no rows, so nothing landed."])
+        with store.landing(staged, origin) as (rows, landing_notes):
+            gates.resolve(rows)  # A misspelt class is bad usage, which must leave the store as it was.
+    return Run(store, origin.model, rows, [*notes, *staged.notes, *landing_notes])
+
+
+def show_sql(job: Job) -> str:
+    """The query that a run would start with, in the dialect of its source."""
+    with planned(job) as (_, fold, *_):
+        return fold.roles.predictions.source.render(fold.query())
+
+
+@contextmanager
+def planned(job: Job) -> Iterator[tuple[Store, Fold, History, Origin, list[str]]]:
+    if job.source is None or (isinstance(job.source, list | tuple) and not job.source):
+        raise InputError("there is nothing to read. Give a file, a folder, a database URL or --config FILE.")
+    if job.model is not None and not job.model.strip():
+        raise InputError("--model is empty.")
+    store = open_store(job.db, job.wait)
+    with ExitStack() as cleanup:
+        reading = Reading(job, store.connection, cleanup)
+        source = open_source(job.source, reading)
+        truths = [*(open_source(truth, reading) for truth in job.truth), *map(source.sibling, job.truth_table)]
+        stated = {
+            name: getattr(job, name)
+            for name, spec in OPTIONS.items()
+            if name not in UNRECORDED and getattr(job, name) != spec.default
+        }
+        if job.truth:
+            stated["truth"] = [truth.description for truth in truths]
+        origin = Origin(
+            job.model or source.name, job.model is not None, source.description, source.identity, stated, job.replace
+        )
+        history = store.history(origin)
+        yield store, plan(job, source, truths, history), history, origin, reading.notes

@@ -1,0 +1,122 @@
+"""Sort scores into the points that sql/5_scores reads. numpy does it several times faster than a SQL window."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fourfold.engine import Connection
+
+Array = NDArray[Any]
+Columns = dict[str, Array]
+MAX_THRESHOLDS = 2000
+
+
+class Side:
+    """The positives or the negatives of one group, as distinct scores in rising order."""
+
+    def __init__(self, scores: Array, weights: Array | None) -> None:
+        if weights is None:
+            scores.sort()
+            from_here: Array = np.arange(len(scores), -1, -1, dtype=np.int32 if len(scores) < 1 << 30 else np.int64)
+        else:
+            order = scores.argsort()
+            scores, from_here = scores[order], np.append(weights[order][::-1].cumsum()[::-1], 0.0)
+        is_first = np.ones(len(scores) + 1, dtype=bool)
+        np.not_equal(scores[1:], scores[:-1], out=is_first[1:-1])
+        if not is_first.all():
+            scores, from_here = scores[is_first[:-1]], from_here[is_first]
+        self.scores = scores
+        self.at_or_above = from_here  # the weight from each score up, and a last 0
+
+    def locate(self, scores: Array) -> tuple[Array, Array]:
+        """The weight at or above each of these scores, and exactly at it."""
+        if scores is self.scores:
+            return self.at_or_above[:-1], self.at_or_above[:-1] - self.at_or_above[1:]
+        places = self.scores.searchsorted(scores)
+        at_or_above = self.at_or_above.take(places)
+        here = np.zeros_like(at_or_above)
+        if len(self.scores):
+            tied = np.flatnonzero(self.scores.take(places, mode="clip") == scores)
+            here[tied] = at_or_above[tied] - self.at_or_above[places[tied] + 1]
+        return at_or_above, here
+
+
+@dataclass
+class Ranking:
+    slot: int
+    positives: Side
+    negatives: Side
+
+    def points(self, scores: Array) -> Columns:
+        (tp, tp_here), (fp, fp_here) = self.positives.locate(scores), self.negatives.locate(scores)
+        constants = {
+            "grp": self.slot,
+            "positives": self.positives.at_or_above[0],
+            "negatives": self.negatives.at_or_above[0],
+        }
+        repeated = {name: np.broadcast_to(value, len(scores)) for name, value in constants.items()}
+        return {"score": scores, "tp": tp, "tp_here": tp_here, "fp": fp, "fp_here": fp_here, **repeated}
+
+    def positive_points(self) -> Columns:
+        return self.points(self.positives.scores)
+
+    def all_points(self) -> Columns:
+        return self.points(np.union1d(self.positives.scores, self.negatives.scores))
+
+    def spread_points(self) -> Columns:
+        """All of a few. Of many: even steps through each side, finer ones at its top, and even steps in value."""
+        sides = [side.scores for side in (self.positives, self.negatives) if len(side.scores)]
+        if max(map(len, sides)) <= MAX_THRESHOLDS and len(every := np.unique(np.concatenate(sides))) <= MAX_THRESHOLDS:
+            return self.points(every)
+        low, high = min(side[0] for side in sides), max(side[-1] for side in sides)
+        chosen = []
+        for scores in sides:
+            count = len(scores)
+            places = [np.linspace(0, count - 1, 740), count - np.geomspace(1, count, 150)]
+            values = np.linspace(0, 1, 101) if low >= 0 and high <= 1 else np.linspace(low, high, 101)
+            chosen.append(scores.take(np.concatenate([*places, scores.searchsorted(values)]).astype(int), mode="clip"))
+        return self.points(np.unique(np.concatenate(chosen)))
+
+
+def rank(examples: Mapping[str, Array]) -> list[Ranking]:
+    """`examples` has `score` and `is_positive`; `weight` unless all are 1; and `grp` unless there is one group."""
+    scores, weights, is_positive = examples["score"], examples.get("weight"), examples["is_positive"]
+    if "grp" in examples:
+        sides = examples["grp"] * 2 + is_positive
+        order = sides.argsort(kind="stable")  # A radix sort, as long as the numbers fit 16 bits.
+        slots = int(examples["grp"].max(initial=0)) + 1
+        parts = np.split(order, np.bincount(sides, minlength=2 * slots).cumsum()[:-1])
+    else:
+        parts = [~is_positive, is_positive]
+
+    def side(part: Array) -> Side:
+        pick = np.compress if part.dtype == bool else lambda places, values: values.take(places)
+        return Side(pick(part, scores), None if weights is None else pick(part, weights))
+
+    ranked = in_parallel(side, parts)
+    pairs = enumerate(zip(ranked[1::2], ranked[::2], strict=True))
+    return [Ranking(slot, *pair) for slot, pair in pairs if any(len(side.scores) for side in pair)]
+
+
+def in_parallel(function: Any, items: Sequence[Any]) -> list[Any]:
+    """numpy lets go of the interpreter while it sorts and searches. Threads cost more than tiny arrays gain."""
+    if len(items) > 1000:
+        return list(map(function, items))
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(function, items))
+
+
+@contextmanager
+def registered(connection: Connection, name: str, parts: Sequence[Mapping[str, Array]]) -> Iterator[None]:
+    """The parts as one table."""
+    columns = parts[0] if len(parts) == 1 else {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    connection.register(name, dict(columns))
+    try:
+        yield
+    finally:
+        connection.unregister(name)

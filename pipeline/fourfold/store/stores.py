@@ -1,0 +1,135 @@
+"""The two places where results live: a file, or the temporary tables of one connection."""
+
+import os
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+
+from fourfold import engine
+from fourfold.definition import History
+from fourfold.engine import Connection
+from fourfold.errors import InputError
+from fourfold.fold.stage import Staged
+from fourfold.job import MEMORY, Location
+from fourfold.periods import Window
+from fourfold.store import catalog, land, upkeep
+from fourfold.store.file import StoreFile
+from fourfold.store.land import Origin
+from fourfold.store.selection import Selection, all_models
+
+
+class Store(ABC):
+    place: str
+    connection: Connection  # where a run is staged
+
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[Connection]:
+        """A connection that sees one whole state."""
+
+    @abstractmethod
+    def history(self, origin: Origin) -> History: ...
+
+    def delete(self, choose: Callable[[Connection], list[int]]) -> list[int]:
+        """Delete runs with one of the functions in `upkeep`, and give their space back. Gives their ids."""
+        raise InputError(f"{self.place} keeps nothing, so there is nothing to delete.")
+
+    @abstractmethod
+    def landing(self, staged: Staged, origin: Origin) -> AbstractContextManager[tuple[Selection, list[str]]]:
+        """Gives the run's rows, and notes. An exception inside it undoes the run."""
+
+
+@cache
+def shared_catalog(process: int) -> Connection:
+    """Creating the views costs more than a small evaluation, so each process does it once."""
+    connection = engine.connect()
+    catalog.create_in_memory(connection)
+    return connection
+
+
+class MemoryStore(Store):
+    place = MEMORY
+
+    def __init__(self) -> None:
+        self.connection = engine.session(shared_catalog(os.getpid()))
+        self.lock = threading.RLock()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self.lock:
+            yield self.connection
+
+    def history(self, origin: Origin) -> History:
+        return History()
+
+    @contextmanager
+    def landing(self, staged: Staged, origin: Origin) -> Iterator[tuple[Selection, list[str]]]:
+        yield land.land_in_memory(self.connection, staged, origin), []
+
+
+class FileStore(Store):
+    """It holds the file only during a call, so an object left lying about blocks no one."""
+
+    def __init__(self, location: Location, wait: float) -> None:
+        self.file = StoreFile(location, wait)
+        self.place = self.file.place
+        self.database = engine.connect()
+        self.connection = engine.session(self.database)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        if not self.file.exists():
+            raise InputError(f"there is no store at {self.place}. Land a run first, or name the store with --db.")
+        with engine.session(self.database) as connection:
+            with self.file.reading(connection):
+                meta = catalog.read_meta(connection, self.place)
+                if meta is None:
+                    raise InputError(f"{self.place} is a DuckDB file, but no run has landed in it. Check --db.")
+                if catalog.is_fresh(meta):
+                    yield connection
+                    return
+            with self.writing(connection):
+                pass
+            with self.file.reading(connection):
+                yield connection
+
+    @contextmanager
+    def writing(self, connection: Connection, columns: Mapping[str, Sequence[str]] | None = None) -> Iterator[None]:
+        with self.file.writing(connection) as is_new:
+            if catalog.prepare(connection, self.place, columns or {}, is_new):
+                for selection in all_models(connection):  # The cache came from the SQL that was just replaced.
+                    land.refresh_scores(selection, Window())
+            yield
+
+    def delete(self, choose: Callable[[Connection], list[int]]) -> list[int]:
+        with self.reading():  # Refuses a file that is no store, which writing would turn into one.
+            pass
+        with engine.session(self.database) as connection:
+            with self.writing(connection):
+                deleted = choose(connection)
+            if deleted:
+                with self.writing(connection):  # DuckDB cannot alter a table in the transaction that deleted from it.
+                    upkeep.drop_unused_columns(connection)
+                self.file.compact(connection)
+        return deleted
+
+    def history(self, origin: Origin) -> History:
+        self.connection.execute(catalog.staging_macros())
+        if not self.file.exists():
+            return History()
+        with self.file.reading(self.connection):
+            meta = catalog.read_meta(self.connection, self.place)
+            if meta is None or catalog.is_fresh(meta):
+                return land.read_history(self.connection, origin) if meta else History()
+        with self.reading() as connection:
+            return land.read_history(connection, origin)
+
+    @contextmanager
+    def landing(self, staged: Staged, origin: Origin) -> Iterator[tuple[Selection, list[str]]]:
+        with self.connection, self.writing(self.connection, land.needed_columns(staged)):
+            yield land.land(self.connection, staged, origin)
+
+
+def open_store(location: Location, wait: float) -> Store:
+    return MemoryStore() if os.fspath(location) == MEMORY else FileStore(location, wait)

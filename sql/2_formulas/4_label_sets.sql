@@ -1,0 +1,56 @@
+-- Folds multi-label rows into the shape of fourfold_folded: one row per group, and one for its unlabelled rows.
+-- `source` has grp, n, weight, and `actual` and `predicted` as lists without repeats.
+-- An example's F1 looks only at the `listed` classes, if there are any.
+create or replace macro fourfold_fold_sets(source, listed) as table
+with examples as (
+    select
+        grp, n, weight,
+        actual is not null as labelled,
+        predicted is not null as answered,
+        if(len(listed) = 0, actual, list_intersect(actual, listed)) as listed_actual,
+        len(if(len(listed) = 0, predicted, list_intersect(predicted, listed))) as predicted_size,
+        len(list_filter(listed_actual, lambda class: list_contains(predicted, class))) as tp,
+        len(actual) = len(predicted) and list_has_all(actual, predicted) as is_exact
+    from query_table(source)
+),
+
+totals as (
+    select
+        grp, labelled,
+        sum(n)::bigint as n,
+        sum(weight) as weight,
+        sum(if(answered, 0, n))::bigint as unanswered,
+        sum(if(is_exact, n, 0))::bigint as n_exact,
+        sum(if(is_exact, weight, 0)) as exact,
+        sum(if(answered, weight * coalesce(f_beta(tp, predicted_size - tp, len(listed_actual) - tp, 1), 1), 0)) as f1
+    from examples
+    group by grp, labelled
+),
+
+outcomes as (
+    select grp, n, weight, class, coalesce(list_contains(predicted, class), false) as is_tp, false as is_fp
+    from (select *, unnest(actual) as class from query_table(source))
+    union all
+    select grp, n, weight, class, false, true
+    from (select *, unnest(predicted) as class from query_table(source))
+    where not list_contains(actual, class)
+),
+
+classes as (
+    select grp, struct_pack(
+        class := class::varchar,
+        tp := sum(if(is_tp, weight, 0)), fp := sum(if(is_fp, weight, 0)), fn := sum(if(is_tp or is_fp, 0, weight)),
+        n_tp := sum(if(is_tp, n, 0))::bigint, n_fp := sum(if(is_fp, n, 0))::bigint,
+        n_fn := sum(if(is_tp or is_fp, 0, n))::bigint
+    ) as counts
+    from outcomes
+    group by grp, class
+)
+
+select
+    totals.grp, null::varchar as actual, null::varchar as predicted, n, weight,
+    case when labelled then struct_pack(unanswered, n_exact, exact, f1, classes := coalesce(classes, [])) end
+        as label_sets
+from totals
+left join (select grp, list(counts) as classes from classes group by grp) as lists
+    on lists.grp is not distinct from totals.grp;

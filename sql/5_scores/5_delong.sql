@@ -1,0 +1,39 @@
+-- DeLong's variance of ROC AUC, for unweighted examples. It comes from each example's placement:
+-- the share of the other side that outscores it.
+
+create or replace macro fourfold_placements(points) as table
+select
+    grp, score, tp_here, fp_here,
+    fourfold_share_above(fp, fp_here, negatives) as of_positive,
+    fourfold_share_above(tp, tp_here, positives) as of_negative
+from query_table(points);
+
+-- One row per group, from all of its points.
+create or replace macro fourfold_auc_variance(points) as table
+select grp, fourfold_variance_of_mean(of_positive, tp_here) + fourfold_variance_of_mean(of_negative, fp_here) as variance
+from fourfold_placements(points)
+group by grp;
+
+-- One row: the AUC of two models on the same examples, and the variance of the difference.
+-- `examples` has is_positive, weight, and the two scores `baseline` and `candidate`.
+create or replace macro fourfold_paired_auc(examples) as table
+with both_models as (
+    select unnest([0, 1]) as grp, unnest([baseline, candidate]) as score, is_positive, weight from query_table(examples)
+),
+points as (from fourfold_points('both_models')),
+placements as (from fourfold_placements('points')),
+shifts as (
+    select is_positive, weight, if(is_positive, c.of_positive - b.of_positive, c.of_negative - b.of_negative) as shift
+    from query_table(examples)
+    join placements as b on b.grp = 0 and b.score = baseline
+    join placements as c on c.grp = 1 and c.score = candidate
+)
+select
+    max(if(grp = 0, roc_auc, null)) as baseline,
+    max(if(grp = 1, roc_auc, null)) as candidate,
+    (
+        select fourfold_variance_of_mean(shift, if(is_positive, weight, 0))
+            + fourfold_variance_of_mean(shift, if(is_positive, 0, weight))
+        from shifts
+    ) as variance
+from fourfold_ranked('points');
