@@ -42,7 +42,7 @@ class Result(Results[pl.DataFrame]):
                 if not (model or self._run or by or since or until)
                 else []
             )
-            selections = [self._select(connection, name, since, until) for name in models or [model]]
+            selections = [self._select(connection, name, since, until) for name in [*models] or [model]]
             if query in (metrics.score_metrics, metrics.score_summary):
                 selections = [one for one in selections if one.definition.scored] or selections
             frames = [fetch_frame(connection, query(one, one.keys(by))) for one in selections]
@@ -147,15 +147,15 @@ class Result(Results[pl.DataFrame]):
         return embedded(self.html()) if self._run else self.summary()._repr_html_()
 
 
-def takes_job(_: Callable[Options, Job]) -> Callable[[Callable[[Job], Returned]], Callable[Options, Returned]]:
+def takes_job(describe: Callable[Options, Job]) -> Callable[[Callable[[Job], Returned]], Callable[Options, Returned]]:
     """Give a function of a Job the signature of Job itself, for callers, editors and type checkers alike."""
 
     def decorate(function: Callable[[Job], Returned]) -> Callable[Options, Returned]:
         def call(*args: Options.args, **kwargs: Options.kwargs) -> Returned:
-            return function(Job(*args, **kwargs))
+            return function(describe(*args, **kwargs))
 
         call.__name__, call.__qualname__, call.__doc__ = function.__name__, function.__qualname__, function.__doc__
-        call.__wrapped__ = Job  # type: ignore[attr-defined]
+        call.__wrapped__ = describe  # type: ignore[attr-defined]
         return call
 
     return decorate
@@ -205,7 +205,7 @@ def with_source(job: Job) -> Job:
         raise InputError("give a source, or the labels themselves, as in evaluate(actual=y_true, predicted=y_pred).")
     options: dict[str, Any] = {name: name for name in columns}
     for name, values in columns.items():
-        shape = getattr(values, "shape", ())
+        shape: tuple[int, ...] = getattr(values, "shape", ())
         if len(shape) == 2 and shape[1] > 1:
             options |= (
                 {"score": None, "scores": "score_*"} if name == "score" else {name: f"{name}_*", "multilabel": True}

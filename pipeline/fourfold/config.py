@@ -58,7 +58,8 @@ def known_keys(table: Mapping[str, Any], place: str) -> dict[str, Any]:
         if name not in KEYS or isinstance(value, dict):
             hint = " Each model goes in a table such as [models.churn]." if isinstance(value, dict) else ""
             raise InputError(
-                f"{place} has an unknown key {shown(key)}.{hint or suggestion(name, KEYS) or f' The keys are: {listing(KEYS, 99)}.'}"
+                f"{place} has an unknown key {shown(key)}."
+                + (hint or suggestion(name, KEYS) or f" The keys are: {listing(KEYS, 99)}.")
             )
         options[name] = value
     return options

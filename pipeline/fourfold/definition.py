@@ -70,7 +70,8 @@ class Definition:
     @classmethod
     def from_json(cls, text: str) -> "Definition":
         stored: dict[str, Any] = json.loads(text)
-        return cls(**stored | {name: tuple(stored[name]) for name in ("scored", "slices", "classes")})
+        stored |= {name: tuple(stored[name]) for name in ("scored", "slices", "classes")}
+        return cls(**stored)
 
     def inherited_by(self, job: Job) -> Job:
         """The job, with this definition in place of what it leaves unsaid."""

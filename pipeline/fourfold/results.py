@@ -65,7 +65,8 @@ class Results(Generic[Frame]):
 
     def html(
         self, path: Location | None = None, model: str | None = None, *, by: Names = (), since: When = None,
-        until: When = None, beta: float | None = None, confidence: float = 0.95, seed: int = 0, checks: Sequence[Row] = (),
+        until: When = None, beta: float | None = None, confidence: float = 0.95, seed: int = 0,
+        checks: Sequence[Row] = (),
     ) -> str:  # fmt: skip
         """The report as one self-contained web page, written to `path` if there is one."""
         from fourfold.present.html import report_page

@@ -126,8 +126,10 @@ def compare_paired(
         )
         keys = owner.keys([name])
         changes = rows(connection, f"select {group_key(keys)[0]} as grp, {CHANGES} from {pairing.shared} group by all")
-        sides = [pairing.side(side, [key for key in keys if key != "period"]) for side in ("baseline", "candidate")]
-        result.slices += moved_slices(*sides, keys, keys, {next(iter(row.pop("grp").values())): row for row in changes})
+        old, new = [pairing.side(side, [key for key in keys if key != "period"]) for side in ("baseline", "candidate")]
+        result.slices += moved_slices(
+            old, new, keys, keys, {next(iter(row.pop("grp").values())): row for row in changes}
+        )
     if have_one_score(baseline, candidate):
         add_paired_auc(result, pairing)
     keep_largest_moves(result)

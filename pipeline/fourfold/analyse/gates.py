@@ -40,7 +40,8 @@ class Gates:
 
     def resolve(self, selection: Selection) -> dict[Rule, str | None]:
         """The class that each rule is about. Refuses a rule that this model can never satisfy."""
-        definition, labels = selection.definition, {}
+        definition = selection.definition
+        labels: dict[Rule, str | None] = {}
         for name in self.job.each:
             selection.keys([name], "--each")
         baseline = self.baseline(selection)

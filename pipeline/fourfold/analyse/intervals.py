@@ -40,7 +40,8 @@ def summary_intervals(selection: Selection, summary: Row, confidence: float, see
     z, reason = literal(z_score(confidence)), why_no_draws(selection)
     wilson: tuple[float | None, ...] = (None, None)
     if not selection.definition.weighted:
-        query = f"select wilson_low(correct, n, {z}), wilson_high(correct, n, {z}) from ({selection.ask('fourfold_coverage', {})})"
+        coverage = selection.ask("fourfold_coverage", {})
+        query = f"select wilson_low(correct, n, {z}), wilson_high(correct, n, {z}) from ({coverage})"
         wilson = selection.connection.execute(
             f"{query} where n > 0 union all select null, null order by all"
         ).fetchall()[0]
@@ -66,7 +67,8 @@ def auc_variances(selection: Selection) -> dict[str, float | None]:
     variances: dict[str, float | None] = {}
     for ranking in rankings:
         with registered(selection.connection, "fourfold_all_points", [ranking.all_points()]):
-            query = "select class, variance from fourfold_auc_variance('fourfold_all_points') join fourfold_slots using (grp)"
+            variance = "fourfold_auc_variance('fourfold_all_points')"
+            query = f"select class, variance from {variance} join fourfold_slots using (grp)"
             variances |= dict(selection.connection.execute(query).fetchall())
     return variances
 

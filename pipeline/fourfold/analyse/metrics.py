@@ -35,7 +35,8 @@ def summary(selection: Selection, keys: Keys, beta: float | None = None) -> str:
         same = "".join(f" and b.{name} is not distinct from s.{name}" for name in map(identifier, keys))
         query = (
             f"select s.*, micro_f_beta, macro_f_beta, weighted_f_beta from ({query}) as s "
-            f"left join ({selection.ask('fourfold_f_beta_averages', keys, float(beta))}) as b on b.model = s.model{same}"
+            f"left join ({selection.ask('fourfold_f_beta_averages', keys, float(beta))}) as b "
+            f"on b.model = s.model{same}"
         )
     return ordered(selection, query, keys)
 

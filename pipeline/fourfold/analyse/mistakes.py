@@ -43,7 +43,9 @@ def mistakes(
         )
         order.insert(0, f"{sure} desc")
         columns.append("score")
-    query = f"select distinct unnest(carried) from fourfold_runs where run_id in (select run_id from {selection.folded()}) order by 1"
+    query = (
+        f"select distinct unnest(carried) from fourfold_runs semi join {selection.folded()} using (run_id) order by 1"
+    )
     columns += ["n"] * ("count" in definition.options) + ["weight"] * definition.weighted
     columns += map(identifier, [*definition.slices, *values(selection.connection, query)])
     return f"""

@@ -61,11 +61,13 @@ class Pairing:
             create or replace temp table {self.shared} as
             select id, c.n, b.n as baseline_n, b.actual as baseline_actual, c.actual as candidate_actual,
                 b.predicted as baseline_predicted, c.predicted as candidate_predicted,
-                b.weight as baseline_weight, c.weight as candidate_weight, b.score as baseline_score, c.score as candidate_score,
+                b.weight as baseline_weight, c.weight as candidate_weight,
+                b.score as baseline_score, c.score as candidate_score,
                 b.actual is not distinct from b.predicted as baseline_right,
                 c.actual is not distinct from c.predicted as candidate_right,
                 {", ".join(["coalesce(c.period, b.period) as period", *slices.values()])}
-            from {baseline.beside("fourfold_examples")} as b join {candidate.beside("fourfold_examples")} as c using (id)
+            from {baseline.beside("fourfold_examples")} as b
+            join {candidate.beside("fourfold_examples")} as c using (id)
             where b.actual is not null and c.actual is not null""")
         self.check()
 
@@ -85,7 +87,9 @@ class Pairing:
         if not rows(self.connection, f"from {self.shared} limit 1"):
             raise InputError(f"{names} share no labelled id, so there is nothing to pair.")
         differs = f"{self.respelled('baseline_actual')} <> candidate_actual"
-        query = f"select *, {differs} as differs, count(*) over () as ids from {self.shared} where differs or n <> baseline_n"
+        query = f"""
+            select *, {differs} as differs, count(*) over () as ids
+            from {self.shared} where differs or n <> baseline_n"""
         for row in rows(self.connection, f"{query} order by id limit 1"):
             one, other = (
                 (row["baseline_actual"], row["candidate_actual"]) if row["differs"] else (row["baseline_n"], row["n"])
@@ -105,13 +109,19 @@ class Pairing:
             sets = ", ".join(
                 f"""from_json({name}_{side}, '["varchar"]') as {side}""" for side in ("actual", "predicted")
             )
-            folded = f"with sets as (select {group} as grp, {sets}, n, {name}_weight as weight from {self.shared}) from fourfold_fold_sets('sets', {literal(listed)}::varchar[])"
+            folded = f"""
+                with sets as (select {group} as grp, {sets}, n, {name}_weight as weight from {self.shared})
+                from fourfold_fold_sets('sets', {literal(listed)}::varchar[])"""
         else:
-            folded = f"select {group} as grp, {name}_actual as actual, {name}_predicted as predicted, sum(n)::bigint as n, sum({name}_weight) as weight from {self.shared} group by all"
+            folded = f"""
+                select {group} as grp, {name}_actual as actual, {name}_predicted as predicted,
+                    sum(n)::bigint as n, sum({name}_weight) as weight
+                from {self.shared} group by all"""
         listed_by = selection.newest_run if listed else "null::bigint"
         self.connection.execute(f"""
             create or replace temp table fourfold_{name} as
             select label_sets from fourfold_folded where false union all by name
-            select {literal(selection.model)} as model, {opened}* exclude (grp), {listed_by} as listed_by, false as superseded
+            select {literal(selection.model)} as model, {opened}* exclude (grp),
+                {listed_by} as listed_by, false as superseded
             from ({folded})""")
         return replace(selection, table=f"fourfold_{name}", window=Window(), run_id=None)

@@ -16,7 +16,8 @@ TABLES = {
     "summary": "n unlabelled unanswered classes accuracy balanced_accuracy baseline_accuracy kappa kappa_linear "
     "kappa_quadratic mcc micro_precision micro_recall micro_f1 macro_precision macro_recall macro_f1 "
     "weighted_precision weighted_recall weighted_f1 hamming_loss samples_f1",
-    "score_summary": "macro_roc_auc weighted_roc_auc macro_average_precision log_loss brier top_2_accuracy top_5_accuracy",
+    "score_summary": "macro_roc_auc weighted_roc_auc macro_average_precision log_loss brier "
+    "top_2_accuracy top_5_accuracy",
     "class_metrics": "tp fp fn tn support precision recall specificity npv fpr fdr fnr false_omission_rate accuracy "
     "f1 f0_5 f2 jaccard mcc informedness markedness lr_plus lr_minus prevalence",
     "score_metrics": " ".join(metrics.SCORE_METRICS),
@@ -38,7 +39,8 @@ def find_table(rule: Rule, has_beta: bool) -> str:
         every = [name for table in names.values() for name in table]
         hint = " It needs --beta." if rule.metric.endswith("f_beta") else suggestion(rule.metric, every)
         raise InputError(
-            f"{shown(rule.text)}: there is no metric {shown(rule.metric)}.{hint or f' The metrics are: {listing(every, 99)}.'}"
+            f"{shown(rule.text)}: there is no metric {shown(rule.metric)}."
+            + (hint or f" The metrics are: {listing(every, 99)}.")
         )
     table = tables[0] if rule.label is None else tables[-1]
     if rule.label is not None and table.endswith("summary"):
@@ -61,9 +63,10 @@ class Readings:
     def table(self, name: str) -> dict[Any, Row]:
         """Its rows by group and class."""
         if name not in self.fetched:
-            extra = {"summary": [self.beta], "class_metrics": [self.beta], "class_intervals": [CONFIDENCE]}.get(
-                name, []
-            )
+            arguments: dict[str, list[float | None]] = {
+                "summary": [self.beta], "class_metrics": [self.beta], "class_intervals": [CONFIDENCE],
+            }  # fmt: skip
+            extra = arguments.get(name, [])
             found = rows(self.selection.connection, getattr(metrics, name)(self.selection, self.keys, *extra))
             self.fetched[name] = {
                 (tuple(row[key] for key in self.keys), row.get("class"), row.get("metric")): row for row in found

@@ -64,7 +64,8 @@ class Report:
     @property
     def warnings(self) -> list[str]:
         return [
-            f"ROC AUC of {shown(row['class'])} is {row['roc_auc']:.3f}, far below 0.5. Do the scores stand for another class?"
+            f"ROC AUC of {shown(row['class'])} is {row['roc_auc']:.3f}, far below 0.5. "
+            "Do the scores stand for another class?"
             for row in self.scores
             if row["roc_auc"] is not None and row["roc_auc"] < AUC_FAR_BELOW_CHANCE
         ][:3]
@@ -125,7 +126,9 @@ def confusions(selection: Selection, classes: int) -> tuple[list[Row], list[Row]
         pairs = rows(selection.connection, query)
     else:
         worst = selection.ask("fourfold_confusion", {})
-        worst = f"from ({worst}) where actual is distinct from predicted order by weight desc, actual, predicted limit {MOST_CONFUSED}"
+        worst = f"""
+            from ({worst}) where actual is distinct from predicted
+            order by weight desc, actual, predicted limit {MOST_CONFUSED}"""
         pairs = rows(selection.connection, metrics.ordered(selection, worst, {}, ["actual", "predicted"], ["weight"]))
     mistakes = sorted((pair for pair in pairs if pair["actual"] != pair["predicted"]), key=lambda pair: -pair["weight"])
     labels = {pair[side] for pair in pairs for side in ("actual", "predicted")}

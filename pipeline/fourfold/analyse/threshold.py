@@ -95,7 +95,8 @@ def choose_threshold(selection: Selection, goal: Goal, label: Label | None) -> C
     totals = [literal(float(side.at_or_above[0])) for side in (ranking.positives, ranking.negatives)]
     candidates = f"""
         with cutoffs as (
-            select * exclude (grp) from fourfold_cutoffs('fourfold_all_points') union all select null, 0, 0, {", ".join(totals)}
+            select * exclude (grp) from fourfold_cutoffs('fourfold_all_points')
+            union all select null, 0, 0, {", ".join(totals)}
         )
         from (select *, {goal.cost} as cost from fourfold_threshold_metrics('cutoffs')) where {condition}"""
     with registered(connection, "fourfold_all_points", [ranking.all_points()]):

@@ -35,14 +35,16 @@ def weak_slices(selection: Selection, label: Label | None, fdr: float, everythin
         # A crossing that holds all of one of its slices says nothing new.
         whole = " and ".join(f"sum(fourfold_n) < sum(sum(fourfold_n)) over (partition by {key})" for key in (a, b))
         return f"""
-            select {literal(first)} as slice_by, {a} as slice, {literal(second)}::varchar as crossed_by, {b} as crossed_slice,
+            select {literal(first)} as slice_by, {a} as slice,
+                {literal(second)}::varchar as crossed_by, {b} as crossed_slice,
                 sum(fourfold_n)::bigint as n, sum(fourfold_hits)::bigint as hits
             from counts group by {a}{f", {b} qualify {whole}" if second else ""}"""
 
     every = " union all ".join([*map(groups, columns), *(groups(*pair) for pair in combinations(columns, 2))])
     return f"""
         with counts as ({counts}),
-        groups as (from ({every}), (select sum(fourfold_n)::bigint as all_n, sum(fourfold_hits)::bigint as all_hits from counts))
+        totals as (select sum(fourfold_n)::bigint as all_n, sum(fourfold_hits)::bigint as all_hits from counts),
+        groups as (from ({every}), totals)
         select slice_by, slice, crossed_by, crossed_slice, n, {literal(metric)} as metric, value, low, high, rest, q,
             q <= {fdr} as flagged
         from fourfold_weak_groups('groups', {metrics.checked_confidence(confidence)})

@@ -78,7 +78,8 @@ def show_reports(reports: Sequence[Report], format: str, several: bool = False, 
             console.note(*report.remarks)
     rows = [row for report in reports for row in (report.groupings[0].rows if grouped else report.classes)]
     documents = [report.to_dict() for report in reports]
-    document = {"models": documents} if several else next(iter(documents), {"summary": None, "classes": []})
+    nothing: dict[str, Any] = {"summary": None, "classes": []}
+    document = {"models": documents} if several else next(iter(documents), nothing)
     console.show(format, blocks, Table.of(rows if format == "csv" else []), document)
 
 

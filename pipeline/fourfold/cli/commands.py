@@ -117,7 +117,7 @@ command(
     ["", "churn --by region --by month", "--ci --html report.html"],
     [
         MODEL,
-        keyword("by", list[str] | None, None, "A slice column, period, or a coarser grain. Repeat to cross them.", "COL"),
+        keyword("by", list[str] | None, None, "A slice column, period or a coarser grain. Repeat to cross.", "COL"),
         keyword("ci", bool, False, "Add confidence intervals."),
         CONFIDENCE, SEED, FORMAT, *WINDOW, *shared("beta", "html"), *STORE,
     ],

@@ -119,5 +119,6 @@ class LabelSets(Task):
             with keyed as not materialized (
                 select {group} as grp, actual, predicted, n, coalesce(weight, n) as weight from ({self.clean_rows()})
             )
-            select {opened}* exclude (grp) from fourfold_fold_sets('keyed', {literal(self.vocabulary.listed)}::varchar[])""")
+            select {opened}* exclude (grp)
+            from fourfold_fold_sets('keyed', {literal(self.vocabulary.listed)}::varchar[])""")
         return "from staged_folded"

@@ -84,7 +84,8 @@ class Pairs(Task):
     def folded(self) -> str:
         aliases = [*SIDES, *self.roles.slices]
         clean = f"""
-            select {", ".join(["period", *self.slices(), *self.labels()])}, n::bigint as n, coalesce(weight, n) as weight
+            select {", ".join(["period", *self.slices(), *self.labels()])},
+                n::bigint as n, coalesce(weight, n) as weight
             from {self.groups}{self.renames.joins(aliases)} where {self.evaluated}"""
         keys = ", ".join(["period", *map(identifier, self.roles.slices.values())])
         if self.sides:  # An empty pair in each group gives the positive class its rows.
@@ -106,7 +107,10 @@ class Pairs(Task):
         if not self.sides:
             # As in scikit-learn, the later class wins a tie.
             above = "list_filter(vector, lambda other, at_place: (other, at_place) > (vector[true_place], true_place))"
-            more = f", list_position({literal(list(self.scored.values()))}, actual) as true_place, len({above})::integer + 1 as true_rank"
+            more = (
+                f", list_position({literal(list(self.scored.values()))}, actual) as true_place"
+                f", len({above})::integer + 1 as true_rank"
+            )
             return self.long_scores("place = true_place", "case when place = true_place then true_rank end", more)
         positive = self.sides.positive
         columns = ["period", *self.slices(), "n", "weight", f"{literal(positive)} as class"]
@@ -114,4 +118,5 @@ class Pairs(Task):
             select {", ".join(columns)}, {self.renames.means("actual", positive)} as is_positive, score,
                 null::integer as class_rank
             from {self.rows}{self.renames.joins(self.roles.slices)}
-            where {self.evaluated} and actual is not null and not {self.renames.means("actual", None)} and not unscored"""
+            where {self.evaluated} and not unscored
+                and actual is not null and not {self.renames.means("actual", None)}"""

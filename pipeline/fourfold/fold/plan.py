@@ -77,7 +77,10 @@ def problems(job: Job, source: Source, truths: Sequence[Source]) -> Iterator[str
             yield f"{flag(name)} needs {' or '.join(map(flag, others))}."
     for one, other in CLASHES:
         if given(one) and given(other):
-            yield f"{flag(one)} and {flag(other)} cannot be used together. For one positive class use --score; for several, --scores."
+            yield (
+                f"{flag(one)} and {flag(other)} cannot be used together. "
+                "For one positive class use --score; for several, --scores."
+            )
     if given("threshold") and job.scores and not job.multilabel:
         yield "--threshold does not apply to --scores, where the highest score wins. For one class use --score."
     if given("score_digits") and not 0 <= (job.score_digits or 0) <= 15:

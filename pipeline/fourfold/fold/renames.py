@@ -11,7 +11,8 @@ Names = Mapping[str, str | None]
 def distinct_texts(connection: Connection, queries: Mapping[str, str]) -> dict[str, dict[str, str | None]]:
     """For each query of one column: its distinct values as text, each with its trimmed and normalised form."""
     parts = [
-        f"""select {literal(alias)} as alias, list(raw) as raws, list((raw, clean)) filter (raw is distinct from clean) as changed
+        f"""select {literal(alias)} as alias, list(raw) as raws,
+            list((raw, clean)) filter (raw is distinct from clean) as changed
         from (
             select value::varchar as raw, fourfold_text(value) as clean
             from (select distinct value from ({query}) as _(value) where value is not null limit {MAX_CLASSES + 1})

@@ -148,7 +148,8 @@ def claim_stated(roles: Roles, table: Table, side: str, name: str, multilabel: b
 
 
 def claim_scores(roles: Roles, names: Sequence[str]) -> None:
-    table, found = roles.predictions, {}
+    table = roles.predictions
+    found: dict[str, str] = {}
     for name in names:
         is_pattern = "*" in name and not matching(name, table.source.columns)
         found |= pattern_columns(table, name, "--scores") if is_pattern else {name: table.find(name, "--scores")}

@@ -117,7 +117,8 @@ class Task(ABC):
         return f"""
             select {kept}, class, {is_positive} as is_positive, score, {class_rank} as class_rank
             from (
-                select *, unnest(vector) as score, unnest({classes}) as class, unnest(range(1, {len(self.scored) + 1})) as place
+                select *, unnest(vector) as score, unnest({classes}) as class,
+                    unnest(range(1, {len(self.scored) + 1})) as place
                 from (
                     select {kept}, actual, [{", ".join(self.scored)}] as vector{more}
                     from ({self.clean_rows()}) where actual is not null and not unscored
@@ -127,9 +128,10 @@ class Task(ABC):
     def examples(self) -> str:
         """The rows for fourfold_examples."""
         ids = self.roles.ids
+        texts = ", ".join(f"{alias}::varchar" for alias in ids)
         text = "to_json(list_sort({0}))::varchar as {0}" if self.job.multilabel else "{0}"
         columns = [
-            f"{ids[0] if len(ids) == 1 else 'to_json([' + ', '.join(f'{alias}::varchar' for alias in ids) + '])'}::varchar as id",
+            f"{texts} as id" if len(ids) == 1 else f"to_json([{texts}])::varchar as id",
             "period", text.format("actual"), text.format("predicted"), "n", "coalesce(weight, n) as weight",
             *map(identifier, [*self.roles.slices.values(), *self.roles.carried.values()]),
         ]  # fmt: skip

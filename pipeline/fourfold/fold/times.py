@@ -40,9 +40,11 @@ def from_number(number: str, tz: str, remote: bool) -> str:
         f"when {number} >= 1e{8 + digits} and {number} < 1e{10 + digits} then floor({number} / 1e{digits})"
         for digits in (0, 3, 6, 9)
     )
+    serial = f"to_timestamp(floor(({number} - 25569) * 86400 + 0.5))"  # 25569 is the day number of 1970-01-01.
     return f"""case
-        when {number} >= 10000 and {number} < 100000 then {from_instant(f"to_timestamp(floor(({number} - 25569) * 86400 + 0.5))", "UTC", remote)}
-        when {number} between 19000101 and 29991231 then try_strptime(cast(cast({number} as bigint) as varchar), '%Y%m%d')
+        when {number} >= 10000 and {number} < 100000 then {from_instant(serial, "UTC", remote)}
+        when {number} between 19000101 and 29991231
+            then try_strptime(cast(cast({number} as bigint) as varchar), '%Y%m%d')
         else {from_instant(f"to_timestamp(case {seconds} end)", tz, remote)} end"""
 
 

@@ -19,7 +19,8 @@ def as_text(table: Table, alias: str) -> str:
         return f"cast(to_json({alias}) as varchar)"
     if re.fullmatch(r"\w*INT\w*", kind):
         return text
-    plain = f"case when {text} like '%.0%' then regexp_replace(trim({text}), '^(-?[0-9]+)[.]0+$', '\\1') else trim({text}) end"
+    whole = f"regexp_replace(trim({text}), '^(-?[0-9]+)[.]0+$', '\\1')"
+    plain = f"case when {text} like '%.0%' then {whole} else trim({text}) end"
     return f"nullif({plain}, '')" if alias.startswith("id_") or not table.is_text(alias) else text
 
 

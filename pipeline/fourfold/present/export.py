@@ -55,7 +55,8 @@ def claim(root: Path, names: list[str]) -> list[str]:
     ours = manifest.read_text("utf-8").split() if manifest.exists() else []
     if theirs := [name for name in names if name not in ours and (root / name).is_file()]:
         raise InputError(
-            f"{root} holds files that no export wrote, and this one would replace them: {listing(theirs)}. Choose another folder."
+            f"{root} holds files that no export wrote, and this one would replace them: {listing(theirs)}. "
+            "Choose another folder."
         )
     return sorted({*ours, *names})
 
@@ -86,7 +87,8 @@ def facts(connection: Connection, slices: list[str]) -> dict[str, str]:
     )
     if size > MAX_CLASS_FACTS:
         raise InputError(
-            f"the class facts would have {size:,} rows, one for each class in each group; the limit is {MAX_CLASS_FACTS:,}. "
+            f"the class facts would have {size:,} rows, one for each class in each group; "
+            f"the limit is {MAX_CLASS_FACTS:,}. "
             f"Export fewer slices with --by (of: {listing(slices)}), or none with --by period."
         )
     macros = {

@@ -82,7 +82,7 @@ def worst(rows: Sequence[Row], metric: str, what: str) -> tuple[list[Row], list[
     """All of a few rows; of many the lowest, and a line that says so."""
     if len(rows) <= MAX_ROWS:
         return list(rows), []
-    lowest = sorted(rows, key=lambda row: (row[metric] is None, row[metric], -row.get("support", row.get("n", 0))))
+    lowest = sorted(rows, key=lambda row: (row[metric] is None, row[metric], -row["n" if "n" in row else "support"]))
     note = f"The {MAX_ROWS // 2} {what} with the lowest {metric}, of {len(rows):,}. --format json has them all."
     return lowest[: MAX_ROWS // 2], [Line(note, DIM)]
 

@@ -4,9 +4,9 @@ import re
 import zlib
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
-import fourfold.sql
 from fourfold.engine import Connection, identifier, literal, rows
 from fourfold.errors import InputError, listing
 
@@ -21,7 +21,8 @@ COLUMN_COMMENT = re.compile(r"^comment on column (\w+)\.(\w+) is\s+('(?:[^']|'')
 @cache
 def script(pattern: str) -> str:
     """The matching files of sql/, whose names give their order."""
-    return "\n".join(path.read_text("utf-8") for path in sorted(Path(fourfold.sql.__file__).parent.glob(pattern)))
+    folder = Path(import_module("fourfold.sql").__path__[0])
+    return "\n".join(path.read_text("utf-8") for path in sorted(folder.glob(pattern)))
 
 
 def tables() -> str:
@@ -83,7 +84,8 @@ def existing_objects(connection: Connection) -> dict[str, str]:
         select lower(name), kind from (
             select database_name, schema_name, table_name as name, 'table' as kind from duckdb_tables()
             union all select database_name, schema_name, view_name, 'view' from duckdb_views()
-            union all select database_name, schema_name, function_name, if(function_type = 'macro', 'macro', 'macro table')
+            union all
+            select database_name, schema_name, function_name, if(function_type = 'macro', 'macro', 'macro table')
             from duckdb_functions()
         ) where database_name = current_database() and schema_name = 'main'""")
     return dict(found.fetchall())

@@ -39,7 +39,8 @@ def refuse_lost_periods(current: Selection, staged: Staged, size_before: int) ->
         if staged.size < size_before:
             raise InputError(
                 f"this run has no --time, so its {counted(staged.size, 'row')} would supersede every period of model "
-                f"{shown(current.model)} ({counted(size_before, 'row')}). Add --time and --since, or --replace if that is meant."
+                f"{shown(current.model)} ({counted(size_before, 'row')}). "
+                "Add --time and --since, or --replace if that is meant."
             )
         return
     fitting = Window(staged.first_period, shift(staged.last_period, str(new.grain), 1))
@@ -49,7 +50,8 @@ def refuse_lost_periods(current: Selection, staged: Staged, size_before: int) ->
     outside = f"{staged.window.holds('period')} and not ({Window(floor(first, old.grain), end).holds('period')})"
     [lost] = rows(
         current.connection,
-        f"select count(distinct period) as periods, min(period) as first, max(period) as last from {current.folded()} where {outside}",
+        "select count(distinct period) as periods, min(period) as first, max(period) as last "
+        f"from {current.folded()} where {outside}",
     )
     if lost["periods"]:
         raise InputError(

@@ -143,7 +143,8 @@ def supersede(current: Selection, window: Window) -> list[str]:
         f" in {counted(gone['periods'], 'period')} ({span(gone['first'], gone['last'])})" if gone["periods"] else ""
     )
     return [
-        f"Superseded {counted(gone['n'], 'row')}{periods} of run{'s' * (len(gone['runs']) > 1)} {listing(gone['runs'], 5)}."
+        f"Superseded {counted(gone['n'], 'row')}{periods} "
+        f"of run{'s' * (len(gone['runs']) > 1)} {listing(gone['runs'], 5)}."
     ]
 
 

@@ -34,7 +34,7 @@ def fetch_examples(selection: Selection, keys: dict[str, str], classes: tuple[st
     if not definition.multilabel and definition.positive is None:
         columns.append("least(coalesce(class_rank, 0), 100)::utinyint as class_rank")
     scored = f"select {named}class, is_positive, score, class_rank, weight from {selection.beside('fourfold_scores')}"
-    return connection.execute(f"select {', '.join(columns)} from ({scored}) as scored{join}").fetchnumpy()  # type: ignore[return-value]
+    return connection.execute(f"select {', '.join(columns)} from ({scored}) as scored{join}").fetchnumpy()
 
 
 def rank_class(selection: Selection, name: str) -> Ranking | None:
@@ -51,7 +51,8 @@ def measure(selection: Selection, keys: dict[str, str]) -> list[Ranking]:
         connection.execute(f"""
             create or replace temp table fourfold_unranked_metrics as
             with examples as (
-                select * replace (nullif(class_rank, 0) as class_rank), 1 as n from (select *{filled} from fourfold_unranked)
+                select * replace (nullif(class_rank, 0) as class_rank), 1 as n
+                from (select *{filled} from fourfold_unranked)
             )
             from fourfold_pointwise('examples')""")
     rankings = rank(examples)

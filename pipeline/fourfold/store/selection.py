@@ -113,7 +113,9 @@ class Selection:
         group, opened = group_key(keys)
         source = f"select *, {group} as grp, {literal(self.definition.weighted)} as weighted from {self.folded()}"
         call = ", ".join(["'fourfold_chosen'", *map(literal, arguments)])
-        return f"with fourfold_chosen as not materialized ({source}) select model, {opened}* exclude (model, grp) from {macro}({call})"
+        return f"""
+            with fourfold_chosen as not materialized ({source})
+            select model, {opened}* exclude (model, grp) from {macro}({call})"""
 
     def labels(self, ever: bool = False) -> set[str]:
         """The labels in these rows, or in any run of the model."""
@@ -146,7 +148,9 @@ class Selection:
 
 def all_models(connection: Connection, only: str | None = None) -> list[Selection]:
     condition = "true" if only is None else f"model = {literal(only)}"
-    query = f"select model, arg_max(definition, run_id) as definition, max(run_id) as run_id from fourfold_runs where {condition} group by model order by model"
+    query = f"""
+        select model, arg_max(definition, run_id) as definition, max(run_id) as run_id
+        from fourfold_runs where {condition} group by model order by model"""
     found = rows(connection, query)
     return [
         Selection(connection, row["model"], Definition.from_json(row["definition"]), row["run_id"]) for row in found
