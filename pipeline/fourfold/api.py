@@ -37,12 +37,10 @@ class Result(Results[pl.DataFrame]):
         self, query: Callable[[Selection, dict[str, str]], str], model: str | None, by: Names, since: When, until: When
     ) -> pl.DataFrame:
         with self._store.reading() as connection:
-            models = (
-                [one.model for one in all_models(connection)]
-                if not (model or self._run or by or since or until)
-                else []
-            )
-            selections = [self._select(connection, name, since, until) for name in [*models] or [model]]
+            if model or self._run or by or since or until:
+                selections = [self._select(connection, model, since, until)]
+            else:
+                selections = all_models(connection) or [self._select(connection, None)]
             if query in (metrics.score_metrics, metrics.score_summary):
                 selections = [one for one in selections if one.definition.scored] or selections
             frames = [fetch_frame(connection, query(one, one.keys(by))) for one in selections]

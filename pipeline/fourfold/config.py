@@ -31,8 +31,9 @@ def read_jobs(path: Path, flags: Mapping[str, Any]) -> list[Job]:
         stated = {**known_keys(shared, f"{path}"), **known_keys(own, f"{path}, model {shown(name)},")}
         options = {"db": os.environ.get("FOURFOLD_DB") or str(path.parent / DEFAULT_STORE)}
         options |= {key: resolved(key, value, path) for key, value in stated.items() if key not in flags}
+        templates = {key: value for key, value in stated.items() if key not in flags and "${" in str(value)}
         try:
-            jobs.append(Job(**{**options, **({"model": name} if name else {}), **flags}))
+            jobs.append(Job(**{**options, **({"model": name} if name else {}), **flags}, templates=templates))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
     pages = [job.html for job in jobs if job.html is not None]

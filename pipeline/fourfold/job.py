@@ -1,7 +1,7 @@
 """The one description of a job. The command line, the TOML file and the Python call all use these names."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, Field, dataclass, field, fields
 from datetime import date
 from math import isfinite
@@ -35,6 +35,8 @@ class Job:
 
     source: Any = None
     _: KW_ONLY
+    # Options as a config file wrote them, with ${NAME} in place of a secret. The store records these.
+    templates: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     actual: Column = option("Columns", "COL", "The true label. Found by its usual names if left out.", kind=object)
     predicted: Column = option("Columns", "COL", "The predicted label. Found likewise.", kind=object)
@@ -94,7 +96,7 @@ class Job:
 
     model: str | None = option("Store and output", "NAME", "The model's name. Default: the file or table's name.")
     db: Location = option("Store and output", "FILE", "The store; :memory: keeps nothing.", default=MEMORY)
-    wait: float = option("Store and output", "SECONDS", "How long to wait for a busy store.", kind=float, default=60.0)
+    wait: float = option("Store and output", "SECONDS", "How long to wait for a busy store.", kind=float, default=60)
     beta: float | None = option("Store and output", "B", "Add f_beta and its averages to the report.", kind=float)
     export: Location | None = option("Store and output", "DIR", "Export the store for BI tools.")
     html: Location | None = option("Store and output", "FILE", "Write the report as a web page.")

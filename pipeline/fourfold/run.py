@@ -12,7 +12,7 @@ from fourfold.fold.plan import plan
 from fourfold.fold.query import Fold
 from fourfold.fold.stage import stage
 from fourfold.job import OPTIONS, Job
-from fourfold.read.source import Reading
+from fourfold.read.source import Reading, Source
 from fourfold.read.sources import open_source
 from fourfold.store.land import Origin
 from fourfold.store.selection import Selection
@@ -20,7 +20,7 @@ from fourfold.store.stores import Store, open_store
 
 # Something that shows the progress of a connection's queries while it is open.
 Watcher = Callable[[Connection], AbstractContextManager[object]]
-UNRECORDED = ("db", "wait", "export", "html", "truth")
+UNRECORDED = ("db", "wait", "export", "html")
 
 
 @dataclass
@@ -55,19 +55,20 @@ def planned(job: Job) -> Iterator[tuple[Store, Fold, History, Origin, list[str]]
     if job.model is not None and not job.model.strip():
         raise InputError("--model is empty.")
     store = open_store(job.db, job.wait)
-    with ExitStack() as cleanup:
-        reading = Reading(job, store.connection, cleanup)
+    with store.staging() as connection, ExitStack() as cleanup:
+        reading = Reading(job, connection, cleanup)
         source = open_source(job.source, reading)
         truths = [*(open_source(truth, reading) for truth in job.truth), *map(source.sibling, job.truth_table)]
-        stated = {
-            name: getattr(job, name)
-            for name, spec in OPTIONS.items()
-            if name not in UNRECORDED and getattr(job, name) != spec.default
-        }
-        if job.truth:
-            stated["truth"] = [truth.description for truth in truths]
-        origin = Origin(
-            job.model or source.name, job.model is not None, source.description, source.identity, stated, job.replace
-        )
+        origin = describe_origin(job, source, truths)
         history = store.history(origin)
         yield store, plan(job, source, truths, history), history, origin, reading.notes
+
+
+def describe_origin(job: Job, source: Source, truths: list[Source]) -> Origin:
+    options = {name: getattr(job, name) for name, spec in OPTIONS.items() if getattr(job, name) is not spec.default}
+    options |= {"truth": [truth.description for truth in truths]} if job.truth else {}
+    options |= {name: text for name, text in job.templates.items() if name in options and name != "truth"}
+    recorded = {name: value for name, value in options.items() if name not in UNRECORDED}
+    return Origin(
+        job.model or source.name, job.model is not None, source.description, source.identity, recorded, job.replace
+    )

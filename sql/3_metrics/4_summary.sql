@@ -1,7 +1,8 @@
 -- One row per group, from its tallies. Accuracy, kappa and MCC take in every label; the averages only reported ones.
 create or replace macro fourfold_pooled(tallies) as table
 with classes as (
-    select *, reported and occurs as averaged, case when reported then tp + fn end as support,
+    select
+        *, (reported and occurs)::integer as averaged, averaged * ratio(tp + fn, group_weight) as prevalence,
         precision_of(tp, fp) as precision, recall_of(tp, fn) as recall, f_beta(tp, fp, fn, 1) as f1
     from query_table(tallies)
 ),
@@ -12,7 +13,7 @@ totals as (
         sum(n)::bigint as n,
         sum(unlabelled)::bigint as unlabelled,
         coalesce(sum(set_unanswered), sum(if(class is null, n_fp, 0)))::bigint as unanswered,
-        sum(averaged::integer)::bigint as classes,
+        sum(averaged)::bigint as classes,
         sum(weight) as total,
         coalesce(sum(set_exact), sum(tp)) as correct,
         sum(set_f1) as set_f1,
@@ -24,13 +25,13 @@ totals as (
         sum(case when reported then tp end) as all_tp,
         sum(case when reported then fp end) as all_fp,
         sum(case when reported then fn end) as all_fn,
-        avg(case when reported then recall end) as balanced_accuracy,
-        fourfold_macro_average(precision, averaged) as macro_precision,
-        fourfold_macro_average(recall, averaged) as macro_recall,
-        fourfold_macro_average(f1, averaged) as macro_f1,
-        fourfold_weighted_average(precision, support) as weighted_precision,
-        fourfold_weighted_average(recall, support) as weighted_recall,
-        fourfold_weighted_average(f1, support) as weighted_f1
+        fourfold_average(recall, sign(prevalence)) as balanced_accuracy,
+        fourfold_average(precision, averaged) as macro_precision,
+        fourfold_average(recall, averaged) as macro_recall,
+        fourfold_average(f1, averaged) as macro_f1,
+        fourfold_average(precision, prevalence) as weighted_precision,
+        fourfold_average(recall, prevalence) as weighted_recall,
+        fourfold_average(f1, prevalence) as weighted_f1
     from classes
     group by model, grp
 )
@@ -64,8 +65,8 @@ create or replace macro fourfold_f_beta_averages(source, beta) as table
 select
     model, grp,
     f_beta(sum(tp), sum(fp), sum(fn), beta) as micro_f_beta,
-    fourfold_macro_average(f_beta(tp, fp, fn, beta), occurs) as macro_f_beta,
-    fourfold_weighted_average(f_beta(tp, fp, fn, beta), tp + fn) as weighted_f_beta
+    fourfold_average(f_beta(tp, fp, fn, beta), occurs::integer) as macro_f_beta,
+    fourfold_average(f_beta(tp, fp, fn, beta), ratio(tp + fn, group_weight)) as weighted_f_beta
 from fourfold_tallies(source)
 where reported
 group by model, grp;

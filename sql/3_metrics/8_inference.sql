@@ -4,7 +4,8 @@ with tallies as (
     select
         '' as model, grp, class, reported, tp::double as tp, fp::double as fp, fn::double as fn,
         (total - tp - fp - fn)::double as tn, tp + fp + fn > 0 as occurs, tp + fn as n, tp + fn as weight,
-        fp as n_fp, 0 as unlabelled, null::bigint as set_unanswered, null::double as set_exact, null::double as set_f1
+        total as group_weight, fp as n_fp, 0 as unlabelled,
+        null::bigint as set_unanswered, null::double as set_exact, null::double as set_f1
     from query_table(draws)
 )
 from fourfold_pooled('tallies');

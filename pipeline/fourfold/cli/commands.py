@@ -95,7 +95,7 @@ STORE, WINDOW = shared("db", "wait"), shared("since", "until")
 
 command(
     "run",
-    "Land predictions and print the report; then judge rules and export, if asked.",
+    "Land predictions and print the report.\n\nThen judge rules, export and write a web page, if asked.",
     [
         "predictions.csv --by region",
         "'scored/*.parquet' --model churn --score p --time ts --since 30d --until 7d --require 'roc_auc >= 0.8'",

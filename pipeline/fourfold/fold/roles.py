@@ -175,11 +175,12 @@ def claim_usual(table: Table, side: str, optional: bool) -> None:
     if len(found) == 1:
         table.columns[side] = found[0]
     elif found or not optional:
-        problem = (
-            f"several columns that could be the {side} label: {listing(found)}"
-            if found
-            else (f"no column with a usual name for the {side} label ({', '.join(USUAL_NAMES[side])})")
-        )
+        if found:
+            problem = f"several columns that could be the {side} label: {listing(found)}"
+        elif taken := usual_columns(side, source.columns):
+            problem = f"no column left for the {side} label, as another option has {listing(taken)}"
+        else:
+            problem = f"no column with a usual name for the {side} label ({', '.join(USUAL_NAMES[side])})"
         raise InputError(
             f"{source.description} has {problem}. Its columns are: {listing(source.columns)}. Name one with --{side}."
         )

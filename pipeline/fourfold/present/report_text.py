@@ -30,7 +30,7 @@ def report_blocks(report: Report, columns: int) -> Iterator[Block]:
     if whole := [row for row in report.intervals if row["class"] is None or row["metric"] == "roc_auc"]:
         yield Heading(f"{100 * (report.confidence or 0):g}% confidence intervals")
         yield Table.of(
-            whole[:MAX_ROWS],
+            [row | {"class": row["class"] or ""} for row in whole[:MAX_ROWS]],
             ["metric", *["class"] * bool(report.scores), "value", "low", "high", "method"],
             max_width=None,
         )

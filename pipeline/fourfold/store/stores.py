@@ -25,6 +25,10 @@ class Store(ABC):
     connection: Connection  # where a run is staged
 
     @abstractmethod
+    def staging(self) -> AbstractContextManager[Connection]:
+        """The connection on which a run is read and folded."""
+
+    @abstractmethod
     def reading(self) -> AbstractContextManager[Connection]:
         """A connection that sees one whole state."""
 
@@ -55,6 +59,9 @@ class MemoryStore(Store):
         self.connection = engine.session(shared_catalog(os.getpid()))
         self.lock = threading.RLock()
 
+    def staging(self) -> AbstractContextManager[Connection]:
+        return self.reading()
+
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         with self.lock:
@@ -75,7 +82,12 @@ class FileStore(Store):
         self.file = StoreFile(location, wait)
         self.place = self.file.place
         self.database = engine.connect()
-        self.connection = engine.session(self.database)
+
+    @contextmanager
+    def staging(self) -> Iterator[Connection]:
+        with engine.session(self.database) as self.connection:
+            self.connection.execute(catalog.staging_macros())
+            yield self.connection
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -115,7 +127,6 @@ class FileStore(Store):
         return deleted
 
     def history(self, origin: Origin) -> History:
-        self.connection.execute(catalog.staging_macros())
         if not self.file.exists():
             return History()
         with self.file.reading(self.connection):
@@ -127,7 +138,7 @@ class FileStore(Store):
 
     @contextmanager
     def landing(self, staged: Staged, origin: Origin) -> Iterator[tuple[Selection, list[str]]]:
-        with self.connection, self.writing(self.connection, land.needed_columns(staged)):
+        with self.writing(self.connection, land.needed_columns(staged)):
             yield land.land(self.connection, staged, origin)
 
 

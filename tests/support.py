@@ -1,0 +1,71 @@
+"""Random predictions, and comparisons of whole views."""
+
+import sys
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "data"
+FOURFOLD = str(Path(sys.executable).with_name("fourfold"))
+START = datetime(2026, 12, 1)
+LABEL_VIEWS = (
+    "summary", "confusion_matrix", "class_counts", "class_metrics", "class_intervals",
+    "slice_summary", "slice_class_metrics", "period_summary", "period_class_metrics",
+)  # fmt: skip
+SCORE_VIEWS = (
+    "score_metrics",
+    "score_summary",
+    "slice_score_metrics",
+    "period_score_metrics",
+    "threshold_metrics",
+    "calibration",
+)
+
+
+def predictions(seed, rows=300, classes=5, days=6):
+    """Skewed integer classes with gaps between them, weights with zeros, a slice with NULLs, and tied scores."""
+    rng = np.random.default_rng(seed)
+    names = np.sort(rng.choice(30, classes, replace=False))
+    actual = names[(classes * rng.random(rows) ** 2).astype(int)]
+    predicted = np.where(rng.random(rows) < 0.6, actual, rng.choice(names, rows))
+    hit = actual == names[0]
+    return pl.DataFrame(
+        {
+            "id": np.arange(rows),
+            "actual": actual,
+            "predicted": predicted,
+            "w": rng.exponential(size=rows) * (rng.random(rows) > 0.1),
+            "shop": pl.Series(rng.choice(["x", "y", "z", ""], rows)).replace("", None),
+            "ts": [START + timedelta(hours=int(hours)) for hours in rng.integers(0, 24 * days, rows)],
+            "hit": hit.astype(int),
+            "p": np.clip(rng.normal(0.35 + 0.3 * hit, 0.25), 0, 1).round(int(rng.choice([1, 2, 12]))),
+        }
+    )
+
+
+def close(expected, tolerance=1e-12):
+    """scikit-learn's NaN is fourfold's NULL."""
+    if isinstance(expected, list | np.ndarray):
+        return [close(value, tolerance) for value in expected]
+    return None if np.isnan(expected) else pytest.approx(expected, abs=tolerance, rel=tolerance)
+
+
+def same_rows(one, other, without=()):
+    one, other = (frame.drop(without, strict=False) for frame in (one, other))
+    keys = [name for name, kind in one.schema.items() if not kind.is_numeric() or name in ("threshold", "bin_low")]
+    assert_frame_equal(
+        *(frame.sort(keys) if keys else frame for frame in (one, other)),
+        check_dtypes=False,
+        rel_tol=1e-9,
+        abs_tol=1e-11,
+    )
+
+
+def same_views(one, other, views=LABEL_VIEWS, without=()):
+    for view in views:
+        same_rows(one.sql(f"from {view}"), other.sql(f"from {view}"), ["model", *without])

@@ -1,0 +1,174 @@
+"""Real processes sharing one store. Nothing may be lost or doubled."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import fourfold
+from fourfold import evaluate
+from support import DATA, FOURFOLD, predictions
+
+resource = pytest.importorskip("resource", reason="these tests use POSIX signals and limits")
+DB = "fourfold.duckdb"
+ANIMALS = str(DATA / "animals.csv")
+ROWS = 3000
+
+
+def start(*words, **options):
+    return subprocess.Popen([FOURFOLD, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+@contextmanager
+def connected(read_only):
+    """Another process with the store open. Gives it, and a function that runs a query there."""
+    script = f"""import duckdb, sys
+c = duckdb.connect({DB!r}, read_only={read_only})
+for line in sys.stdin: print(c.execute(line).fetchall(), flush=True)"""
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as other:
+
+        def ask(sql):
+            print(sql, file=other.stdin, flush=True)
+            return other.stdout.readline().strip()
+
+        assert ask("select 1") == "[(1,)]"
+        yield other, ask
+
+
+@pytest.fixture
+def store(folder):
+    evaluate(ANIMALS, db=DB)
+
+
+def test_an_open_reader_blocks_no_run_and_keeps_its_snapshot(store, cli, stored):
+    Path(DB).chmod(0o640)
+    with connected(read_only=True) as (_, ask):
+        for model in ("b", "b"):
+            cli(f"run {ANIMALS} --model {model} --wait 0")
+        cli("prune --wait 0")
+        assert ask("select list(model) from summary") == "[(['animals'],)]"
+    assert stored("select model, n from summary order by 1") == [("animals", 27), ("b", 27)]
+    assert Path(DB).stat().st_mode & 0o777 == 0o640
+
+
+def test_a_reader_in_the_same_process_blocks_no_run(store):
+    with duckdb.connect(DB, read_only=True) as reader:
+        evaluate(ANIMALS, db=DB, model="b", wait=0)
+        assert reader.execute("select count(*) from summary").fetchall() == [(1,)]
+        assert len(fourfold.open().summary()) == 2
+
+
+def test_an_open_writer_makes_a_run_exit_4_with_its_process_id(store, cli, stored):
+    with connected(read_only=False) as (other, ask):
+        ask("create table mine as select 1 as x")
+        for command in (f"run {ANIMALS} --model b", "report"):
+            assert f"process {other.pid}" in cli(f"{command} --wait 0.2", exits=4).err
+    assert stored("select model, x from summary, mine") == [("animals", 1)]
+
+
+def test_a_run_and_a_reader_wait_for_a_writer(store, stored):
+    with connected(read_only=False):
+        waiting = [start("run", ANIMALS, "--model", "b"), start("sql", "select count(*) from runs")]
+        time.sleep(2)
+        assert [process.poll() for process in waiting] == [None, None]
+    assert [(process.communicate(timeout=60)[1], process.returncode) for process in waiting] == [("", 0)] * 2
+    assert stored("select count(*) from summary") == [(2,)]
+
+
+def test_a_dead_writers_log_is_kept_under_an_open_reader(store, cli, stored):
+    with connected(read_only=False) as (other, ask):
+        ask("create table mine as select 1 as x")
+        other.kill()
+    assert Path(f"{DB}.wal").exists()
+    with connected(read_only=True):
+        cli(f"run {ANIMALS} --model b --wait 0")
+    assert stored("select count(*), sum(x) from summary, mine") == [(2, 2)]
+
+
+@pytest.mark.parametrize("under_a_reader", [False, True])
+def test_four_writers_at_once_all_land(folder, stored, under_a_reader):
+    if under_a_reader:
+        evaluate(ANIMALS, db=DB, model="0")
+    with connected(read_only=True) if under_a_reader else nullcontext():
+        writers = [start("run", ANIMALS, "--model", str(number)) for number in range(4)]
+        assert [(writer.communicate(timeout=90), writer.returncode)[1] for writer in writers] == [0] * 4
+    assert stored("select model, n from summary order by 1") == [(str(number), 27) for number in range(4)]
+
+
+def test_threads_all_land(folder):
+    with ThreadPoolExecutor(4) as pool:
+        sizes = pool.map(lambda number: evaluate(ANIMALS, db=DB, model=str(number)).summary()["n"].item(), range(4))
+    assert (list(sizes), len(fourfold.open().runs())) == ([27] * 4, 4)
+
+
+# Lands runs without pause in a forked child, so that no kill is wasted on starting Python.
+LANDER = """
+import os, sys
+from fourfold.job import Job
+from fourfold.results import Results
+from fourfold.run import run
+import fourfold.store.score_cache
+for _ in sys.stdin:
+    if pid := os.fork():
+        print("pid", pid, flush=True)
+        os.waitpid(pid, 0)
+        print("dead", flush=True)
+        continue
+    while True:
+        landed = run(Job("in.parquet", db="fourfold.duckdb", actual="hit", score="p", threshold=0.5, id="id"))
+        os.write(1, b"landed %d\\n" % landed.rows.run_id)
+        Results(landed.store, None).prune(keep=2 - landed.rows.run_id % 2)
+"""
+
+
+def test_fifty_kills_each_leave_a_complete_state(folder, stored):
+    predictions(0, rows=ROWS).write_parquet("in.parquet")
+    evaluate("in.parquet", db=DB, actual="hit", score="p", threshold=0.5, id="id")
+    moments, confirmed = random.Random(0), 1
+    with subprocess.Popen(
+        [sys.executable, "-c", LANDER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as lander:
+        for attempt in range(50):
+            with connected(read_only=True) if attempt % 3 == 0 else nullcontext():
+                print(file=lander.stdin, flush=True)
+                pid = int(lander.stdout.readline().split()[1])
+                time.sleep(moments.uniform(0.05, 0.7))
+                os.kill(pid, signal.SIGKILL)
+                for line in iter(lander.stdout.readline, "dead\n"):
+                    confirmed = int(line.split()[1])
+            [(newest, *sizes)] = stored("""
+                select (select max(run_id) from runs), (select sum(n) from predictions), (select count(*) from examples),
+                    (select count(*) from scores), (select max(flagged) from threshold_metrics), (select max(n) from run_summary)""")
+            assert sizes == [ROWS] * 5
+            assert newest in (confirmed, confirmed + 1)
+            confirmed = newest
+    assert confirmed > 1
+    evaluate(ANIMALS, db=DB)
+    assert not list(folder.glob("*draft*"))
+
+
+@pytest.mark.parametrize("under_a_reader", [False, True])
+def test_a_full_disk_leaves_the_last_complete_state(store, stored, under_a_reader):
+    predictions(0, rows=300_000).write_parquet("in.parquet")
+    room = Path(DB).stat().st_size + 300_000
+
+    def fill_the_disk():  # Writes past this size fail as they would on a full disk.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    with connected(read_only=True) if under_a_reader else nullcontext():
+        run = start("run", "in.parquet", "--id", "id", "--carry", "w", "--model", "animals", preexec_fn=fill_the_disk)
+        error = run.communicate(timeout=90)[1]
+    assert (run.returncode, "cannot write" in error) == (4, True), error
+    assert stored("select n, (select count(*) from runs) from summary") == [(27, 1)]
+    assert not list(Path().glob("*draft*"))
+    assert evaluate("in.parquet", db=DB).summary()["n"].item() == 300_000

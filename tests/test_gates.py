@@ -1,0 +1,138 @@
+from datetime import date
+
+import polars as pl
+import pytest
+
+import fourfold
+from fourfold import GateError, InputError, evaluate
+from fourfold.analyse.readings import TABLES
+from support import DATA
+
+SHOPS = pl.DataFrame({"actual": list("aabab"), "predicted": list("aabaa"), "shop": list("xxxyy")})
+DB = "fourfold.duckdb"
+
+
+def verdict(call, *args, **options):
+    """The exit code that the command would give."""
+    try:
+        call(*args, **options)
+    except (GateError, InputError) as error:
+        return error.exit_code
+    return 0
+
+
+@pytest.mark.parametrize(
+    ("rule", "options", "code"),
+    [
+        ("accuracy >= 0.8", {}, 0),
+        ("accuracy >= 80%", {}, 0),
+        ("accuracy > 0.8", {}, 1),
+        ("fnr[b] <= 0.5", {}, 0),
+        ("Recall[ 'B' ] ≥ .5", {}, 0),
+        ("recall[*] >= 0.6", {}, 1),
+        ("low(recall[a]) >= 0.8", {}, 1),
+        ("low(macro_f1) >= 0.7", {}, 1),
+        ("high(accuracy) >= 0.9", {}, 0),
+        ("macro_f_beta > 0.5", {"beta": 2}, 0),
+        ("accuracy >= 0.8", {"each": "shop"}, 1),
+        ("accuracy >= 0.8", {"each": "shop", "min_n": 3}, 3),
+        ("precision[b] >= 0", {"each": "shop"}, 3),
+        ("low(accuracy) >= 0.01", {"each": "shop"}, 0),
+        ("kappa_linear >= -1", {}, 3),
+        ("accuracy >= previous", {}, 3),
+        (["precision[b] >= 0", "accuracy > 0.9"], {"each": "shop"}, 1),
+        ("acuracy >= 0", {}, 2),
+        ("recall >= 0", {}, 2),
+        ("recall[zebra] >= 0", {}, 2),
+        ("macro_f1[a] >= 0", {}, 2),
+        ("roc_auc[a] >= 0", {}, 2),
+        ("low(n) >= 0", {}, 2),
+        ("accuracy >= nan", {}, 2),
+        ("accuracy >= baseline", {}, 2),
+        ("accuracy >= 0", {"each": "town"}, 2),
+    ],
+)
+def test_rules(rule, options, code):
+    assert verdict(evaluate, SHOPS, by="shop", require=rule, **options) == code
+
+
+def test_rounding_does_not_decide_a_rule():
+    labels = {"actual": list("aaa"), "predicted": list("aab"), "weight": [0.1, 0.7, 0.2]}
+    assert (
+        verdict(evaluate, **labels, require="accuracy >= 0.8"),
+        verdict(evaluate, **labels, require="accuracy < 0.8"),
+    ) == (0, 1)
+
+
+def test_every_class_skips_those_with_no_support():
+    checks = evaluate(actual=["a", "a"], predicted=["a", "z"], require="recall[*] >= 0.5").checks
+    assert [(row["class"], row["value"], row["limit"], row["n"]) for row in checks] == [("a", 0.5, 0.5, 2)]
+
+
+def test_a_weighted_model_has_no_bound_to_pass_with():
+    assert verdict(evaluate, actual=[1, 0], predicted=[1, 0], weight=[500, 500], require="low(recall[1]) > 0.9") == 3
+
+
+def test_score_rules_are_about_the_positive_class():
+    rules = ["roc_auc >= 0.75", "recall >= 0.5", "log_loss < 1", "high(roc_auc) > 0.9"]
+    checks = evaluate(actual=[1, 1, 0, 0], score=[0.9, 0.4, 0.45, 0.1], require=rules).checks
+    assert [row["class"] for row in checks] == ["1", "1", None, "1"]
+
+
+def nights(hits_by_day, model="m", **options):
+    rows = [(date(2026, 12, d), "a", "a" if i < hits else "b") for d, hits in hits_by_day.items() for i in range(4)]
+    frame = pl.DataFrame(rows, schema=["ts", "actual", "predicted"], orient="row")
+    return evaluate(frame, db=DB, model=model, time="ts", **options)
+
+
+def test_previous_for_a_window_is_the_window_before_it(folder):
+    nights({1: 0, 2: 1, 3: 3})
+    rule = {"since": "2026-12-04", "require": "accuracy >= previous - 0.1"}
+    assert nights({4: 3, 5: 3}, **rule).checks[0]["limit"] == pytest.approx(4 / 8 - 0.1)
+    assert [row["limit"] for row in nights({4: 3, 5: 3}, each="period", **rule).checks] == pytest.approx([0.15, 0.65])
+    assert verdict(nights, {9: 4}, since="2026-12-09", require=rule["require"]) == 3
+
+
+def test_previous_without_a_window_is_the_model_before_the_run_until_that_is_pruned(folder):
+    nights({1: 4})
+    assert verdict(nights, {1: 3}, require="accuracy >= previous - 0.2") == 1
+    assert verdict(fourfold.open().check, require="accuracy >= previous - 0.25") == 0
+    fourfold.open().prune()
+    assert verdict(fourfold.open().check, require="accuracy >= previous - 0.25") == 3
+
+
+def test_a_baseline_is_read_in_the_same_window(folder):
+    nights({1: 4, 2: 1}, model="old")
+    assert (
+        nights({2: 2}, since="2026-12-02", require="recall[a] >= baseline", baseline="old").checks[0]["limit"] == 1 / 4
+    )
+    assert verdict(fourfold.open().check, "m", require="recall[a] >= baseline", baseline="old") == 1
+
+
+@pytest.mark.parametrize(("as_of", "code"), [("2026-12-04", 0), ("2026-12-04T00:01", 1), ("2026-11-20", 1)])
+def test_a_model_is_as_old_as_its_newest_labelled_period(folder, as_of, code):
+    nights({1: 4})
+    assert verdict(fourfold.open().check, max_age="2d", as_of=as_of) == code
+
+
+def test_without_periods_a_model_is_as_old_as_its_run():
+    result = evaluate(SHOPS)
+    assert (verdict(result.check, max_age="1h"), verdict(result.check, max_age="1h", as_of="2999-01-01")) == (0, 1)
+
+
+def test_an_allowed_empty_window_does_not_pass(folder):
+    nights({1: 4})
+    assert verdict(nights, {1: 4}, since="2026-12-05", allow_empty=True, require="accuracy > 0") == 3
+
+
+def test_a_failed_rule_still_lands_and_exports(cli, stored, folder):
+    outcome = cli(f"run {DATA}/animals.csv --require 'accuracy >= 0.70371' --export bi", exits=1)
+    assert "0.703704  0.703710  27" in outcome.out
+    assert stored("select n from summary") == [(27,)]
+    assert (folder / "bi/summary.parquet").exists()
+
+
+@pytest.mark.parametrize("view", TABLES)
+def test_rules_know_every_metric_of_the_views(view):
+    columns = evaluate(SHOPS).sql(f"from {view}").select(pl.selectors.numeric()).columns
+    assert sorted(columns) == sorted(TABLES[view].split())

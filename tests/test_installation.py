@@ -1,0 +1,81 @@
+"""Installed outside the checkout, and read by an older DuckDB. These tests download packages."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import fourfold
+from fourfold import evaluate
+from fourfold.store import catalog
+from support import DATA, ROOT, predictions
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("FOURFOLD_REQUIRE_SERVICES"), reason="downloads packages; set FOURFOLD_REQUIRE_SERVICES=1"
+)
+
+
+def run(*words, **options):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def pip(environment, *words):
+    run(sys.executable, "-m", "pip", "--python", environment / "bin/python", "install", "--quiet", *words)
+
+
+def test_from_a_git_url_and_from_a_wheel(folder):
+    environment = folder / "venv"
+    run(sys.executable, "-m", "venv", "--without-pip", environment)
+    run("git", "clone", "--quiet", ROOT, "clone")
+    run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", "wheels", "./clone")
+    for package, options in (
+        (f"git+{ROOT.as_uri()}", []),
+        (next((folder / "wheels").iterdir()), ["--force-reinstall", "--no-deps"]),
+    ):
+        pip(environment, *options, package)
+        shutil.rmtree("bi", ignore_errors=True)
+        job = [
+            DATA / "payments_v1.csv",
+            "--id",
+            "id",
+            "--truth",
+            DATA / "payment_labels.csv",
+            "--score",
+            "score",
+            "--positive",
+            "fraud",
+        ]
+        report = run(
+            environment / "bin/fourfold", "run", *job, "--time", "paid_at", "--export", "bi", "--html", "r.html"
+        )
+        assert "Confusion matrix" in report
+        assert (folder / "bi/MEASURES.md").exists()
+        script = "import fourfold, polars; print(fourfold.evaluate(polars.DataFrame({'label': [1, 2], 'pred': 1})).summary()['accuracy'][0])"
+        assert run(environment / "bin/python", "-c", script) == "0.5\n"
+
+
+def test_duckdb_1_5_reads_every_view_and_macro(folder):
+    scored = {"actual": "hit", "score": "p", "threshold": 0.5, "by": "shop", "time": "ts", "id": "id"}
+    for _ in range(2):
+        evaluate(predictions(0), db="s.duckdb", **scored)
+    evaluate(DATA / "tags.csv", db="s.duckdb", multilabel=True)
+    store = fourfold.open("s.duckdb")
+    run(sys.executable, "-m", "pip", "install", "--quiet", "--target", "old", "duckdb>=1.5,<1.6")
+    macros = [
+        f"{name}_of('predictions', ['model', 'shop'])"
+        for name in ("summary", "class_counts", "class_metrics", "class_intervals")
+    ]
+    sources = [*catalog.public_views(), *macros, "score_metrics_of('scores')"]
+    script = f"""import duckdb
+assert duckdb.__version__.startswith("1.5")
+c = duckdb.connect("s.duckdb", read_only=True, config={{"autoload_known_extensions": False}})
+print([len(c.execute("from " + source).fetchall()) for source in {sources!r}])"""
+    for _ in ("as landed", "as rewritten by prune"):
+        sizes = [len(store.sql(f"from {source}")) for source in sources]
+        assert min(sizes) > 0
+        assert run(sys.executable, "-c", script, env=os.environ | {"PYTHONPATH": "old"}) == f"{sizes}\n"
+        store.prune()

@@ -1,0 +1,155 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from fourfold import InputError, NotJudgedError, evaluate
+from support import close, predictions
+
+
+@pytest.mark.parametrize(
+    ("actual", "options", "positive", "classes"),
+    [
+        ([0, 1], {}, "1", ["0", "1"]),
+        ([-1, -1], {}, "1", ["-1", "1"]),
+        (["No", "No"], {}, "Yes", ["No", "Yes"]),
+        ([True, True], {}, "true", ["false", "true"]),
+        ([0, 1], {"positive": 0}, "0", ["0", "1"]),
+        (["ok", "ok"], {"positive": "fraud"}, "fraud", ["fraud", "ok"]),
+        (["Fraud", "Fraud"], {"positive": "fraud"}, "Fraud", ["Fraud", "not Fraud"]),
+        (["a", "b", "c"], {"positive": "b"}, "b", ["b", "not b"]),
+    ],
+)
+def test_the_positive_class_and_the_other(actual, options, positive, classes):
+    result = evaluate(actual=actual, score=[0.2, 0.7, 0.1][: len(actual)], **options)
+    assert (result.score_metrics()["class"].item(), result.class_counts()["class"].to_list()) == (positive, classes)
+
+
+def test_the_positive_class_has_rows_in_a_batch_without_it_and_enters_no_average():
+    result = evaluate({"actual": [0, 0], "p": [0.1, 0.2], "shop": ["x", "y"]}, score="p", by="shop")
+    assert result.sql("select slice, tn from slice_class_metrics where class = '1' order by 1").rows() == [
+        ("x", 1),
+        ("y", 1),
+    ]
+    assert result.summary().select("classes", "macro_f1").row(0) == (1, 1)
+    assert result.score_metrics().select("roc_auc", "average_precision", "ks").row(0) == (None, None, None)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"actual": [1, 2], "score": [0.1, 0.2]}, "--positive"),
+        ({"actual": ["fraud", "ok"], "score": [0.1, 0.2], "positive": "frod"}, "not among the labels"),
+        ({"actual": [0, 1], "score": [-3, 4]}, "--threshold"),
+        ({"actual": [0, 1, 1], "score": [0.1, np.inf, None]}, "in 2 rows"),
+        ({"actual": [0, 1], "score": ["0.1", "high"]}, '"high"'),
+        ({"source": {"actual": ["a", "c"], "p_a": [1, 0], "p_b": [0, 1]}, "scores": "p_*"}, 'actual class "c"'),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(**options)
+
+
+def test_skipped_scores_are_counted():
+    result = evaluate(actual=[0, 1, 1], predicted=[0, 1, 1], score=[0.1, 0.8, np.nan], missing_scores="skip")
+    assert (result.summary()["n"].item(), result.runs()["unscored"].item(), result.calibration()["n"].sum()) == (
+        3,
+        1,
+        2,
+    )
+
+
+def test_a_model_whose_every_score_is_skipped_has_no_score_metrics():
+    assert (
+        evaluate(actual=[0, 1], predicted=[0, 1], score=[np.nan] * 2, missing_scores="skip").score_metrics().is_empty()
+    )
+
+
+def test_calibration_bins():
+    result = evaluate(actual=[0, 1, 1, 0], score=[0.0, 0.1, 1.0, 0.96])
+    assert result.calibration().select("bin_low", "n", "positive_share").rows() == [
+        (0, 1, 0),
+        (0.1, 1, 1),
+        (0.9, 2, 0.5),
+    ]
+    assert result.score_metrics()["ece"].item() == close((0 + 0.9 + 0.96) / 4)
+    assert evaluate(actual=[0, 1], score=[0.5, 2], threshold=1).calibration().is_empty()
+
+
+def test_inverted_scores_get_a_note(cli, write):
+    write("in.csv", "actual,score", "1,0.1", "0,0.9")
+    assert "far below 0.5" in cli("run in.csv --score score").err
+
+
+def test_errors_put_the_most_confident_first():
+    result = evaluate({"id": [1, 2, 3], "actual": [0, 1, 0], "p": [0.6, 0.01, 0.9]}, score="p", id="id")
+    assert result.errors()["id"].to_list() == ["2", "3", "1"]
+    several = {"id": [1, 2], "actual": ["a", "a"], "p_b": [0.6, 0.9], "p_a": [0.4, 0.1]}
+    assert evaluate(several, scores="p_*", id="id").errors().select("id", "score").rows() == [("2", 0.9), ("1", 0.6)]
+
+
+def test_many_scores_give_a_spread_of_exact_rows():
+    rng = np.random.default_rng(0)
+    y = rng.random(50_000) < 0.02
+    p = 1 / (1 + np.exp(-rng.normal(3 * y - 3)))
+    curve = evaluate(actual=y, score=p).threshold_metrics()
+    assert 1500 < len(curve) <= 2000
+    assert (curve["flagged"].min(), curve["flagged"].max()) == (1, len(y))
+    assert curve.select(pl.col("recall", "fpr").diff().max()).max_horizontal().item() < 0.005
+    assert [row[1] for row in curve.select("threshold", "tp").rows()[::97]] == [
+        (p[y] >= t).sum() for t in curve["threshold"][::97]
+    ]
+
+
+GOALS = [
+    ({}, lambda tp, fp, fn, tn: 2 * tp / (2 * tp + fp + fn)),
+    ({"maximize": "f2"}, lambda tp, fp, fn, tn: 5 * tp / (5 * tp + fp + 4 * fn)),
+    ({"maximize": "informedness"}, lambda tp, fp, fn, tn: tp / (tp + fn) - fp / (fp + tn)),
+    ({"cost_fp": 3, "cost_fn": 1}, lambda tp, fp, fn, tn: -3 * fp - fn),
+    ({"cost_fp": 1, "cost_fn": 0}, lambda tp, fp, fn, tn: -fp),
+    (
+        {"maximize": "recall", "subject_to": "precision >= 0.6"},
+        lambda tp, fp, fn, tn: tp if tp > 0 and tp >= 1.5 * fp else -1,
+    ),
+    ({"maximize": "recall", "max_flagged": 40}, lambda tp, fp, fn, tn: tp if tp + fp <= 40 else -1),
+]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_search_agrees_with_brute_force(seed):
+    frame = predictions(seed, rows=150)
+    y, p, w = frame["hit"].to_numpy() == 1, frame["p"].to_numpy(), frame["w"].to_numpy() if seed % 2 else np.ones(150)
+    result = evaluate(actual=y, score=p, weight=w if seed % 2 else None)
+    thresholds = [np.inf, *np.unique(p)[::-1]]
+    tables = [[w[(y == a) & ((p >= t) == b)].sum() for a, b in ((1, 1), (0, 1), (1, 0), (0, 0))] for t in thresholds]
+    for goal, objective in GOALS:
+        best = int(np.argmax([round(objective(*table), 10) for table in tables]))
+        found = result.threshold(**goal).best
+        assert found["threshold"] == (thresholds[best] if best else None), goal
+        assert [found[name] for name in ("tp", "fp", "fn", "tn")] == close(tables[best], 1e-9)
+
+
+def test_the_printed_threshold_reproduces_its_counts_for_float32(cli):
+    predictions(3).select("hit", "predicted", pl.col("p").cast(pl.Float32)).drop("predicted").write_parquet(
+        "in.parquet"
+    )
+    cli("run in.parquet --actual hit --score p")
+    chosen, printed = cli("threshold --format json").json, cli("threshold").out.split("--threshold=")[1].split()[0]
+    again = cli(f"run in.parquet --actual hit --score p --threshold={printed} --format json").json["classes"][1]
+    assert [again[name] for name in ("tp", "fp", "fn", "tn")] == [chosen[name] for name in ("tp", "fp", "fn", "tn")]
+
+
+def test_a_float32_score_at_the_threshold_is_positive():
+    assert evaluate(actual=[1], score=np.array([0.7], np.float32), threshold=0.7).summary()["accuracy"].item() == 1
+
+
+def test_a_constraint_that_nothing_meets_is_not_judged():
+    with pytest.raises(NotJudgedError, match="no threshold"):
+        evaluate(actual=[0, 1], score=[0.9, 0.1]).threshold(subject_to="precision >= 0.9")
+
+
+def test_of_several_classes_one_must_be_named():
+    result = evaluate(actual=[0, 1, 2], score=np.eye(3) * 0.7 + 0.1)
+    with pytest.raises(InputError, match="--class"):
+        result.threshold()
+    assert result.threshold(class_=2).threshold == close(0.8)

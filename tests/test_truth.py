@@ -1,0 +1,99 @@
+import polars as pl
+import pytest
+
+from fourfold import InputError, evaluate
+
+GUESSES = pl.DataFrame({"id": [1, 2, 3], "predicted": ["a", "a", "b"], "note": ["x", "y", "z"]})
+
+
+def truth(*rows, columns=("id", "actual")):
+    return pl.DataFrame(list(rows), schema=list(columns), orient="row")
+
+
+def labels(result):
+    return result.sql("select actual from examples order by id")["actual"].to_list()
+
+
+def test_a_prediction_without_truth_is_unlabelled_and_spare_truth_is_noted():
+    result = evaluate(GUESSES, id="id", truth=truth((1, "a"), (2, "b"), (8, "a"), (9, "a")))
+    assert result.summary().select("n", "unlabelled", "accuracy").row(0) == (2, 1, 1 / 2)
+    assert result.notes == ("The truth has 2 ids with no prediction in this run.",)
+
+
+@pytest.mark.parametrize("ids", [["1", " 2", "3"], [1.0, 2.0, 3.0], ["1.0", "2.0", "3.0"]])
+def test_ids_match_across_types(ids):
+    assert labels(evaluate(GUESSES, id="id", truth=pl.DataFrame({"ID": ids, "label": list("abb")}))) == list("abb")
+
+
+def test_truth_that_repeats_itself_counts_once():
+    assert labels(evaluate(GUESSES, id="id", truth=truth((1, "a"), (1, "a"), (2, "b")))) == ["a", "b", None]
+
+
+def test_a_later_source_overrides_an_earlier_one():
+    result = evaluate(GUESSES, id="id", truth=[truth((1, "a"), (2, "b"), (3, "b")), truth((2, "a"), (3, None))])
+    assert labels(result) == ["a", "a", None]
+
+
+@pytest.mark.parametrize("stamps", [("2026-01-09", "2026-01-10"), ("13/01/2026", "02/02/2026"), (9, 10), ("9", "10")])
+def test_the_latest_row_wins_and_an_empty_one_withdraws(stamps):
+    early, late = stamps
+    rows = truth((1, "a", late), (1, "b", early), (2, "b", early), (2, "", late), columns=("id", "actual", "at"))
+    assert labels(evaluate(GUESSES, id="id", truth=rows, truth_time="at")) == ["a", None, None]
+
+
+@pytest.mark.parametrize(
+    ("guesses", "options", "message"),
+    [
+        (GUESSES, {"truth": truth((2, "a"), (2, "b"))}, 'conflicting truth for the id "2"'),
+        (
+            GUESSES,
+            {"truth": truth((2, "a", 5), (2, "b", 5), columns=("id", "actual", "at")), "truth_time": "at"},
+            "same --truth-time",
+        ),
+        (
+            GUESSES,
+            {"truth": truth((2, "a", 5), (2, "b", None), columns=("id", "actual", "at")), "truth_time": "at"},
+            "latest is unknown",
+        ),
+        (GUESSES.with_columns(id=pl.Series([1, 7, 7])), {"truth": truth((1, "a"))}, 'id "7" more than once'),
+        (GUESSES.with_columns(id=pl.Series([1, 2, None]), actual=pl.lit("a")), {}, "empty id"),
+        (GUESSES, {"truth": truth((8, "a"))}, "no id of it is in the truth"),
+    ],
+)
+def test_refusals(guesses, options, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(guesses, id="id", **options)
+
+
+def test_a_composite_key_keeps_its_parts_apart():
+    guesses = pl.DataFrame({"k": ["a,b", "a"], "j": ["c", "b,c"], "predicted": ["x", "x"]})
+    result = evaluate(guesses, id=["k", "j"], truth=guesses.select("k", "j", actual=pl.Series(["x", "y"])))
+    assert result.errors()["id"].to_list() == ['["a","b,c"]']
+
+
+def test_slices_and_weights_may_come_with_the_truth():
+    rows = truth((1, "a", "x", 3), (2, "b", "x", 1), columns=("id", "actual", "shop", "w"))
+    result = evaluate(GUESSES, id="id", truth=rows, by="shop", weight="w")
+    assert result.summary(by="shop").select("shop", "unlabelled", "accuracy").rows() == [
+        ("x", 0, 3 / 4),
+        (None, 1, None),
+    ]
+
+
+def test_a_set_without_truth_is_unlabelled_not_empty(write):
+    guesses, answers = write("p.csv", "id,predicted", "1,a", "2,", "3,"), write("t.csv", "id,actual", "1,a|b", "2,")
+    result = evaluate(guesses, id="id", truth=answers, multilabel=True)
+    assert result.summary().select("n", "unlabelled", "accuracy").row(0) == (2, 1, 1 / 2)
+    assert result.errors(actual_is="b").select("id", "actual", "predicted").rows() == [("1", '["a","b"]', '["a"]')]
+
+
+def test_errors_filter_and_carry():
+    result = evaluate(GUESSES, id="id", truth=truth((1, "a"), (2, "b"), (3, "a")), carry="note")
+    assert result.errors().select("id", "note").rows() == [("2", "y"), ("3", "z")]
+    assert result.errors(actual_is="A", predicted_is="b")["id"].to_list() == ["3"]
+    assert len(result.errors(limit=1)) == 1
+
+
+def test_errors_need_rows():
+    with pytest.raises(InputError, match="--id"):
+        evaluate(actual=[1], predicted=[2]).errors()

@@ -1,0 +1,163 @@
+"""Which rows are current, after any sequence of runs."""
+
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import fourfold
+from fourfold import InputError, evaluate
+from support import LABEL_VIEWS, SCORE_VIEWS, START, predictions, same_views
+
+DB = "fourfold.duckdb"
+
+
+def day(number):
+    return START + timedelta(days=int(number))
+
+
+def land(days, **options):
+    frame = pl.DataFrame(
+        {"ts": [day(d) for d in days], "id": days, "actual": "a", "predicted": "a", "shop": "x", "w": 1}
+    )
+    return evaluate(frame, **{"db": DB, "model": "m", "time": "ts", **options})
+
+
+def current(stored):
+    return [((period - START).days, run) for period, run in stored("select period, run_id from predictions order by 1")]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_sequence_of_windows_equals_one_run_over_the_current_rows(folder, seed):
+    rng = np.random.default_rng(seed)
+    scored = {"actual": "hit", "score": "p", "threshold": 0.5} if seed % 2 else {}
+    options = {"time": "ts", "by": "shop", "weight": "w" if seed > 1 else None, **scored}
+    runs = []
+    for number in range(5):
+        first, last = sorted(rng.choice(8, 2, replace=False))
+        since, until = (day(end) if rng.random() < 0.8 else None for end in (first, last))
+        frame = predictions(10 * seed + number, days=8).filter(pl.col("ts").dt.day() != rng.integers(1, 9))
+        inside = pl.col("ts").is_between(since or day(-1), until or day(99), closed="left")
+        evaluate(frame, db=DB, model="m", since=since, until=until, replace=True, allow_empty=True, **options)
+        if len(frame.filter(inside)):
+            runs.append((frame, inside))
+
+    def check():
+        expected = runs[0][0].clear()
+        for frame, inside in runs:
+            expected = pl.concat([expected.filter(~inside), frame.filter(inside)])
+        same_views(fourfold.open(), evaluate(expected, **options), LABEL_VIEWS + SCORE_VIEWS * bool(scored))
+
+    check()
+    doomed = int(rng.integers(len(runs)))
+    fourfold.open().drop(run=doomed + 1)
+    del runs[doomed]
+    fourfold.open().prune()
+    check()
+
+
+def test_a_run_says_what_it_superseded_and_reports_only_its_own_rows(stored):
+    land([0, 1, 2])
+    result = land([0, 1, 2, 3], since=day(1))
+    assert result.notes == ("Superseded 2 rows in 2 periods (2026-12-02 to 2026-12-03) of run 1.",)
+    assert result.summary()["n"].item() == 3
+    assert current(stored) == [(0, 1), (1, 2), (2, 2), (3, 2)]
+
+
+def test_a_backfill_leaves_later_periods_alone(stored):
+    land([0, 1, 2])
+    land([0, 1, 2], since="1d", as_of=day(2))
+    assert current(stored) == [(0, 1), (1, 2), (2, 1)]
+
+
+@pytest.mark.parametrize(
+    ("days", "options", "message"),
+    [
+        ([3], {}, r"3 periods .* fit --since 2026-12-04 --until 2026-12-05.*--replace"),
+        ([1], {"since": day(1)}, r"1 period of model \"m\" \(2026-12-03\)"),
+        ([3], {"time": None}, "no --time"),
+        ([1], {"since": day(5)}, "--allow-empty"),
+        ([3], {"since": day(3), "grain": "hour"}, "grain"),
+        ([3], {"since": day(3), "tz": "Europe/London"}, "zone"),
+        ([3], {"since": day(3), "by": "shop"}, "slices"),
+        ([3], {"since": day(3), "weight": "w"}, "weighting"),
+        ([3], {"since": day(3), "classes": "a"}, "listed classes"),
+        ([3], {"since": day(3), "multilabel": True}, "kind of task"),
+        ([3], {"since": day(3), "positive": "a"}, "positive class"),
+        ([3], {"since": day(3), "require": "recall[zebra] > 0"}, "never had"),
+    ],
+)
+def test_a_refused_run_leaves_the_store_as_it_was(folder, days, options, message):
+    land([0, 1, 2])
+    before = Path(DB).read_bytes()
+    with pytest.raises(InputError, match=message):
+        land(days, **options)
+    assert Path(DB).read_bytes() == before
+
+
+def test_an_allowed_empty_window_is_a_note(stored):
+    land([0])
+    assert "nothing landed" in land([0], since=day(5), allow_empty=True).notes[0]
+    assert current(stored) == [(0, 1)]
+
+
+def test_a_window_inherits_the_definition(stored):
+    land([0], by="shop", weight="w", grain="week", tz="Asia/Tokyo", classes="a")
+    land([8], time=None, since=day(6))
+    assert stored("select period::date::varchar, shop from predictions order by 1") == [
+        ("2026-11-30", "x"),
+        ("2026-12-07", "x"),
+    ]
+
+
+def test_a_window_inherits_the_order_of_day_and_month(stored):
+    for text, since in (("13/01/2026", None), ("01/02/2026", "2026-01-20")):
+        evaluate({"ts": [text], "actual": ["a"], "predicted": ["a"]}, db=DB, model="m", time="ts", since=since)
+    assert stored("select max(period)::date::varchar from predictions") == [("2026-02-01",)]
+
+
+def test_a_run_that_covers_everything_may_change_the_definition(stored):
+    land([0, 1], by="shop")
+    land([0, 1], grain="month", tz="America/New_York")
+    assert stored("select count(*) from slice_summary") == [(0,)]
+
+
+def test_dropping_a_run_may_not_mix_definitions(folder):
+    land([0, 1])
+    land([0, 1], weight="w")
+    land([1], since=day(1))
+    with pytest.raises(InputError, match="defined differently"):
+        fourfold.open().drop(run=2)
+
+
+def test_an_id_cannot_be_current_in_two_periods(folder):
+    land([0], id="id")
+    with pytest.raises(InputError, match='id "0" is already current in the period 2026-12-01'):
+        evaluate({"ts": [day(1)], "id": [0], "actual": ["a"], "predicted": ["a"]}, db=DB, model="m", since=day(1))
+
+
+def test_a_second_negative_label_turns_the_first_into_everything_else(stored):
+    for number, other in enumerate(["ok", "review"]):
+        rows = {"ts": [day(number)] * 2, "actual": ["fraud", other], "p": [0.9, 0.1]}
+        evaluate(rows, db=DB, model="m", time="ts", score="p", positive="fraud", since=day(number))
+    assert stored("select class, tp from class_counts order by 1") == [("fraud", 2), ("not fraud", 2)]
+
+
+def test_a_night_whose_labels_are_all_late_lands(cli, write):
+    write("in.csv", "ts,actual,predicted", "2026-12-01,,a")
+    assert "1 unlabelled row" in cli("run in.csv --time ts").out
+    cli("check --require 'accuracy >= 0'", exits=3)
+
+
+def test_reports_by_a_coarser_grain_show_the_labelled_share(cli, write):
+    write("in.csv", "ts,actual,predicted", "2026-12-01,a,a", "2026-12-02,,a", "2026-12-07,a,b")
+    cli("run in.csv --time ts")
+    weeks = cli("report --by week --format json").json["groups"]
+    assert [(week["period"][:10], week["labelled_share"], week["accuracy"]) for week in weeks] == [
+        ("2026-11-30", 0.5, 1),
+        ("2026-12-07", 1, 0),
+    ]
+    assert cli("report --since 2026-12-02 --format json").json["summary"]["n"] == 1
+    assert "can be grouped by" in cli("report --by hour", exits=2).err
