@@ -1,6 +1,7 @@
 """Time fourfold beside a peer or a floor, in turns within one run."""
 
 import gc
+import os
 import subprocess
 import sys
 import time
@@ -8,6 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+
+import duckdb
+
+import fourfold
 
 FOURFOLD = str(Path(sys.executable).with_name("fourfold"))
 Work = Callable[[], object]
@@ -65,3 +70,32 @@ def process(*command: object, cwd: Path | None = None) -> Work:
 
 def python(code: str) -> Work:
     return process(sys.executable, "-c", code)
+
+
+def bare(query: str, connection: duckdb.DuckDBPyConnection | None = None) -> Work:
+    """A floor: DuckDB alone on a warm connection, with the result left in a table so that no conversion is timed."""
+    connection = connection or duckdb.connect()
+    connection.execute("set enable_progress_bar = false")
+    return lambda: connection.execute(f"create or replace temp table floor as {query}")
+
+
+def group_by(path: object, keys: str = "actual, predicted") -> str:
+    return f"select {keys}, count(*) from '{path}' group by all"
+
+
+def evaluated(source: object, **options: object) -> Work:
+    """`evaluate`, then the summary and the class metrics."""
+
+    def work() -> object:
+        result = fourfold.evaluate(source, **options)
+        return result.summary(by=options.get("by", ())), result.class_metrics()
+
+    return work
+
+
+def peak_megabytes(code: str, **environment: str) -> tuple[float, float]:
+    """The peak memory and the seconds of a fresh Python process. Linux only."""
+    start = time.perf_counter()
+    code += "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    done = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, env=os.environ | environment)
+    return int(done.stdout.split()[-1]) / 1000, time.perf_counter() - start

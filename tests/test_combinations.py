@@ -14,7 +14,7 @@ FRAME = predictions(5, rows=80, classes=3).with_columns(
     predicted=pl.col("predicted").rank("dense") - 1,
     s_0=pl.col("p"),
     s_1=(pl.col("id") % 7) / 7,
-    s_2=1 - pl.col("p"),
+    s_2=(1 - pl.col("p")).round(12),
 )
 TASKS = {
     "labels": ({}, FRAME),

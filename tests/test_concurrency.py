@@ -147,8 +147,10 @@ def test_fifty_kills_each_leave_a_complete_state(folder, stored):
                 for line in iter(lander.stdout.readline, "dead\n"):
                     confirmed = int(line.split()[1])
             [(newest, *sizes)] = stored("""
-                select (select max(run_id) from runs), (select sum(n) from predictions), (select count(*) from examples),
-                    (select count(*) from scores), (select max(flagged) from threshold_metrics), (select max(n) from run_summary)""")
+                select (select max(run_id) from runs), (select sum(n) from predictions),
+                    (select count(*) from examples),
+                    (select count(*) from scores), (select max(flagged) from threshold_metrics),
+                    (select max(n) from run_summary)""")
             assert sizes == [ROWS] * 5
             assert newest in (confirmed, confirmed + 1)
             confirmed = newest

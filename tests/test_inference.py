@@ -146,7 +146,8 @@ def test_q_values_agree_with_scipy():
 
 def test_the_weak_crossing_of_the_samples_tops_the_list(cli):
     cli(
-        f"run {DATA}/payments_v2.csv --id id --truth {DATA}/payment_labels.csv --score score --positive fraud --by region --by channel"
+        f"run {DATA}/payments_v2.csv --id id --truth {DATA}/payment_labels.csv "
+        "--score score --positive fraud --by region --by channel"
     )
     assert cli("slices").out.splitlines()[1].startswith("region = west and channel = phone")
     assert cli("slices --class fraud --all --format json").json[0]["metric"] == "recall[fraud]"

@@ -54,7 +54,8 @@ def test_from_a_git_url_and_from_a_wheel(folder):
         )
         assert "Confusion matrix" in report
         assert (folder / "bi/MEASURES.md").exists()
-        script = "import fourfold, polars; print(fourfold.evaluate(polars.DataFrame({'label': [1, 2], 'pred': 1})).summary()['accuracy'][0])"
+        frame = "polars.DataFrame({'label': [1, 2], 'pred': 1})"
+        script = f"import fourfold, polars; print(fourfold.evaluate({frame}).summary()['accuracy'][0])"
         assert run(environment / "bin/python", "-c", script) == "0.5\n"
 
 

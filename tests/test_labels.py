@@ -58,6 +58,13 @@ def test_listed_classes_match_near_spellings():
     assert hits(evaluate(actual=["Cat", "Dog"], predicted=["Cat", "Dog"], classes="dog")) == {"Dog": 1}
 
 
+def test_near_spellings_do_not_split_a_slice_in_silence():
+    rows = {"actual": [1, 1], "predicted": [1, 1], "shop": ["North", "north."]}
+    with pytest.raises(InputError, match="--spelling loose"):
+        evaluate(rows, by="shop")
+    assert evaluate(rows, by="shop", spelling="loose").summary(by="shop").select("shop", "n").rows() == [("North", 2)]
+
+
 def test_a_typed_nan_is_missing():
     result = evaluate(pl.DataFrame({"actual": [1.0, np.nan, 2.0], "predicted": [1.0, 1.0, np.nan]}))
     assert result.summary().select("n", "unlabelled", "unanswered").row(0) == (2, 1, 1)

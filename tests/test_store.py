@@ -58,9 +58,7 @@ def test_a_refresh_ranks_the_scores_again(stored):
 
 def test_a_refresh_never_replaces_a_users_view_of_a_new_name(folder):
     evaluate(ANIMALS, db=DB)
-    tamper(
-        "update fourfold_meta set catalog_digest = 'other', objects = list_filter(objects, lambda o: o <> 'calibration')"
-    )
+    tamper("update fourfold_meta set catalog_digest = 'other', objects = [o for o in objects if o <> 'calibration']")
     with pytest.raises(InputError, match="names that fourfold needs: calibration"):
         fourfold.open()
 

@@ -147,7 +147,7 @@ def test_a_second_negative_label_turns_the_first_into_everything_else(stored):
 
 def test_a_night_whose_labels_are_all_late_lands(cli, write):
     write("in.csv", "ts,actual,predicted", "2026-12-01,,a")
-    assert "1 unlabelled row" in cli("run in.csv --time ts").out
+    assert "1 unlabelled row" in cli("run in.csv --time ts --since 2026-12-01").out
     cli("check --require 'accuracy >= 0'", exits=3)
 
 

@@ -33,10 +33,12 @@ def name_key(name: str) -> str:
 
 
 def label_key(label: str) -> str:
-    """What near spellings of a label have in common: `Cat` and `cat`, or `1`, `1.0` and `true`."""
+    """What near spellings of a label have in common: `Cat`, `cat` and `cat.`, or `1`, `1.0` and `true`."""
     key = label.lower() if label.isascii() else unicodedata.normalize("NFKC", label).casefold()
     if key.endswith("0") and (whole := WHOLE_NUMBER.fullmatch(key)):
         return whole[1]
+    if key.endswith(".") and key[-2:-1].isalpha():
+        key = key[:-1]
     return "1" if key == "true" else "0" if key == "false" else key
 
 

@@ -8,7 +8,9 @@ end;
 -- The same, trimmed and Unicode-normalised. Empty text is NULL. `trim` alone would leave tabs.
 create or replace macro fourfold_text(value) as case
     when regexp_matches(typeof(value), 'INT|BOOL') then value::varchar
-    else nullif(nfc_normalize(trim(fourfold_spelled(value), e' \t\r\n' || chr(160) || chr(8203) || chr(12288))), '')
+    else nullif(nfc_normalize(trim(
+        fourfold_spelled(value), e' \t\r\n' || chr(0) || chr(160) || chr(8203) || chr(12288) || chr(65279)
+    )), '')
 end;
 
 -- Sorts numbers by value, then text with its runs of digits by value: 2 before 10, and c2 before c10.

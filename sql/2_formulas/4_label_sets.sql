@@ -7,8 +7,8 @@ with examples as (
         grp, n, weight,
         actual is not null as labelled,
         predicted is not null as answered,
-        if(len(listed) = 0, actual, list_intersect(actual, listed)) as listed_actual,
-        len(if(len(listed) = 0, predicted, list_intersect(predicted, listed))) as predicted_size,
+        case when len(listed) = 0 then actual else list_intersect(actual, listed) end as listed_actual,
+        len(case when len(listed) = 0 then predicted else list_intersect(predicted, listed) end) as predicted_size,
         len(list_filter(listed_actual, lambda class: list_contains(predicted, class))) as tp,
         len(actual) = len(predicted) and list_has_all(actual, predicted) as is_exact
     from query_table(source)
@@ -19,10 +19,10 @@ totals as (
         grp, labelled,
         sum(n)::bigint as n,
         sum(weight) as weight,
-        sum(if(answered, 0, n))::bigint as unanswered,
-        sum(if(is_exact, n, 0))::bigint as n_exact,
-        sum(if(is_exact, weight, 0)) as exact,
-        sum(if(answered, weight * coalesce(f_beta(tp, predicted_size - tp, len(listed_actual) - tp, 1), 1), 0)) as f1
+        sum(case when answered then 0 else n end)::bigint as unanswered,
+        sum(case when is_exact then n else 0 end)::bigint as n_exact,
+        sum(case when is_exact then weight else 0 end) as exact,
+        sum(answered::integer * weight * coalesce(f_beta(tp, predicted_size - tp, len(listed_actual) - tp, 1), 1)) as f1
     from examples
     group by grp, labelled
 ),
@@ -39,9 +39,11 @@ outcomes as (
 classes as (
     select grp, struct_pack(
         class := class::varchar,
-        tp := sum(if(is_tp, weight, 0)), fp := sum(if(is_fp, weight, 0)), fn := sum(if(is_tp or is_fp, 0, weight)),
-        n_tp := sum(if(is_tp, n, 0))::bigint, n_fp := sum(if(is_fp, n, 0))::bigint,
-        n_fn := sum(if(is_tp or is_fp, 0, n))::bigint
+        tp := sum(weight * is_tp::integer),
+        fp := sum(weight * is_fp::integer),
+        fn := sum(weight * (not (is_tp or is_fp))::integer),
+        n_tp := sum(case when is_tp then n else 0 end)::bigint, n_fp := sum(case when is_fp then n else 0 end)::bigint,
+        n_fn := sum(case when is_tp or is_fp then 0 else n end)::bigint
     ) as counts
     from outcomes
     group by grp, class

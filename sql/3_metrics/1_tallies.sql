@@ -34,12 +34,16 @@ sides as (
 outcomes as (
     select
         model, grp, listed_by,
-        if(side = 'fp', predicted, actual) as class,
-        if(side = 'tp', weight, 0) as tp, if(side = 'fp', weight, 0) as fp, if(side = 'fn', weight, 0) as fn,
-        if(side = 'tp', n, 0) as n_tp, if(side = 'fp', n, 0) as n_fp, if(side = 'fn', n, 0) as n_fn,
-        if(side in ('fp', 'unlabelled'), 0, n) as n,
-        if(side in ('fp', 'unlabelled'), 0, weight) as weight,
-        if(side = 'unlabelled', n, 0) as unlabelled,
+        case when side = 'fp' then predicted else actual end as class,
+        case when side = 'tp' then weight else 0 end as tp,
+        case when side = 'fp' then weight else 0 end as fp,
+        case when side = 'fn' then weight else 0 end as fn,
+        case when side = 'tp' then n else 0 end as n_tp,
+        case when side = 'fp' then n else 0 end as n_fp,
+        case when side = 'fn' then n else 0 end as n_fn,
+        case when side in ('fp', 'unlabelled') then 0 else n end as n,
+        case when side in ('fp', 'unlabelled') then 0 else weight end as weight,
+        case when side = 'unlabelled' then n else 0 end as unlabelled,
         set_unanswered, set_exact, set_f1
     from sides
     union all

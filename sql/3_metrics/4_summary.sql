@@ -12,7 +12,7 @@ totals as (
         model, grp,
         sum(n)::bigint as n,
         sum(unlabelled)::bigint as unlabelled,
-        coalesce(sum(set_unanswered), sum(if(class is null, n_fp, 0)))::bigint as unanswered,
+        coalesce(sum(set_unanswered), sum(case when class is null then n_fp else 0 end))::bigint as unanswered,
         sum(averaged)::bigint as classes,
         sum(weight) as total,
         coalesce(sum(set_exact), sum(tp)) as correct,

@@ -39,7 +39,7 @@ ends as (
 )
 
 select * replace (
-    if(metric = 'f1', f_beta(low, 1 - low, 0, 1), low) as low,
-    if(metric = 'f1', f_beta(high, 1 - high, 0, 1), high) as high
+    case when metric = 'f1' then f_beta(low, 1 - low, 0, 1) else low end as low,
+    case when metric = 'f1' then f_beta(high, 1 - high, 0, 1) else high end as high
 )
 from ends;

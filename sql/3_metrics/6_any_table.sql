@@ -48,7 +48,8 @@ select
         when stated_weight >= 0 and isfinite(stated_weight) then stated_count * stated_weight
         else error('the weight column has a value that is missing, negative or not finite')
     end as weight,
-    if(folded, coalesce(run.weighted, fields.n <> fields.weight), weight_column is not null) as weighted,
+    case when folded then coalesce(run.weighted, fields.n <> fields.weight) else weight_column is not null end
+        as weighted,
     folded and coalesce(run.multilabel, false) as multilabel,
     case when folded then run.classes_digest end as classes_digest,
     case when folded and run.classes_digest is not null then run.run_id end as listed_by
@@ -58,7 +59,7 @@ from fourfold_traced;
 create or replace macro fourfold_label(value, other) as case
     when ends_with(typeof(value), ']') then error('these are label sets: land them with fourfold run --multilabel')
     when typeof(value) = 'BOOLEAN' and typeof(other) not in ('BOOLEAN', 'VARCHAR')
-        then if(value::varchar = 'true', '1', nullif(replace(value::varchar, 'false', '0'), ''))
+        then case when value::varchar = 'true' then '1' else nullif(replace(value::varchar, 'false', '0'), '') end
     else fourfold_text(value)
 end;
 

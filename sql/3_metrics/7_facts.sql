@@ -4,12 +4,12 @@
 create or replace macro fourfold_coverage(source) as table
 select
     model, grp,
-    sum(if(labelled, n, 0))::bigint as n,
-    sum(if(labelled, 0, n))::bigint as unlabelled,
-    sum(coalesce(label_sets.unanswered, if(labelled and predicted is null, n, 0)))::bigint as unanswered,
-    sum(coalesce(label_sets.n_exact, if(actual = predicted, n, 0)))::bigint as correct,
-    sum(if(labelled, weight, 0)) as weight,
-    sum(coalesce(label_sets.exact, if(actual = predicted, weight, 0))) as correct_weight
+    sum(case when labelled then n else 0 end)::bigint as n,
+    sum(case when labelled then 0 else n end)::bigint as unlabelled,
+    sum(coalesce(label_sets.unanswered, n * (labelled and predicted is null)::integer))::bigint as unanswered,
+    sum(coalesce(label_sets.n_exact, case when actual = predicted then n else 0 end))::bigint as correct,
+    sum(case when labelled then weight else 0 end) as weight,
+    sum(coalesce(label_sets.exact, case when actual = predicted then weight else 0 end)) as correct_weight
 from (select *, actual is not null or label_sets is not null as labelled from query_table(source))
 group by model, grp;
 

@@ -18,7 +18,7 @@ with tested as (
         *,
         ratio(hits, n) as value,
         ratio(all_hits - hits, all_n - n) as rest,
-        if(value < rest, fourfold_fisher_p(n - hits, n, all_n - all_hits, all_n), 1) as p
+        case when value < rest then fourfold_fisher_p(n - hits, n, all_n - all_hits, all_n) else 1 end as p
     from query_table(groups)
     where n > 0 and n < all_n
 ),

@@ -26,5 +26,5 @@ create or replace view examples as from fourfold_current('fourfold_examples');
 
 comment on view examples is 'One row per current source row of a model with --id, with its slices and carried columns.';
 comment on column examples.id is 'The id of the row. A composite id is a JSON list.';
-comment on column examples.score is 'The score of the positive class, or with several classes that of the predicted one.';
+comment on column examples.score is 'The score of the positive class; with several classes, of the predicted one.';
 comment on column examples.scores is 'With --scores, the score of each class.';

@@ -2,7 +2,7 @@
 
 -- Clipped at the epsilon of a double, so that a certain miss costs 36 and not infinity.
 create or replace macro fourfold_loss(is_positive, score) as
--ln(least(greatest(if(is_positive, score, 1 - score), 2.220446049250313e-16), 1 - 2.220446049250313e-16));
+-ln(least(greatest(case when is_positive then score else 1 - score end, pow(2, -52)), 1 - pow(2, -52)));
 
 -- One row per group and tenth of 0 to 1, with 1.0 in the last. Scores outside that range fall in bin NULL.
 create or replace macro fourfold_bins(source) as table

@@ -4,7 +4,10 @@
 -- Points for any table with grp, is_positive, score and weight. Landing gets the same points from a faster sort.
 create or replace macro fourfold_points(source) as table
 with ties as (
-    select grp, score, sum(if(is_positive, weight, 0)) as tp_here, sum(if(is_positive, 0, weight)) as fp_here
+    select
+        grp, score,
+        sum(weight * is_positive::integer) as tp_here,
+        sum(weight * (not is_positive)::integer) as fp_here
     from query_table(source)
     group by grp, score
 )
@@ -44,14 +47,16 @@ create or replace macro fourfold_score_summary(classes) as table
 select
     grp,
     avg(case when listed then roc_auc end) as macro_roc_auc,
-    ratio(sum(case when listed then roc_auc * support end), sum(if(listed and roc_auc is not null, support, 0)))
+    ratio(sum(case when listed then roc_auc * support end), sum(support) filter (listed and roc_auc is not null))
         as weighted_roc_auc,
     avg(case when listed then average_precision end) as macro_average_precision,
     case when count(log_loss) = count(*)
         then coalesce(ratio(sum(true_class_loss), sum(support)), avg(case when listed then log_loss end))
     end as log_loss,
     case when count(brier) = count(*)
-        then if(count(in_top_2) > 0 and count(*) > 2, sum(brier), avg(case when listed then brier end))
+        then coalesce(
+            case when count(in_top_2) > 0 and count(*) > 2 then sum(brier) end, avg(case when listed then brier end)
+        )
     end as brier,
     ratio(sum(in_top_2), sum(support)) as top_2_accuracy,
     ratio(sum(in_top_5), sum(support)) as top_5_accuracy

@@ -4,16 +4,17 @@ create or replace macro score_metrics_of(
 ) as table
 with fourfold_labelled as (
     select
-        {'keys': grp, 'class': if(fields.is_positive is null, positive::varchar, fields.class)} as grp,
+        {'keys': grp, 'class': case when fields.is_positive is null then positive::varchar else fields.class end}
+            as grp,
         coalesce(
             fields.is_positive,
             regexp_replace(fourfold_text(fields.actual), '^(-?\d+)\.0+$', '\1') = fourfold_text(positive),
             try_cast(regexp_replace(fields.actual, '\.0+$', '') as boolean),
             error('name the positive class, as in positive := ''fraud''')
         ) as is_positive,
-        if(isfinite(fields.score), fields.score, error('a score is missing or not finite')) as score,
+        case when isfinite(fields.score) then fields.score else error('a score is missing or not finite') end as score,
         fields.class_rank, n, weight
-    from fourfold_any_rows(source, list_filter(keys::varchar[], lambda key: key <> 'class'), count_column, weight_column)
+    from fourfold_any_rows(source, list_filter(keys::varchar[], lambda k: k <> 'class'), count_column, weight_column)
     where fields.is_positive is not null or fourfold_text(fields.actual) is not null
 ),
 

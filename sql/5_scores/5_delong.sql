@@ -10,7 +10,9 @@ from query_table(points);
 
 -- One row per group, from all of its points.
 create or replace macro fourfold_auc_variance(points) as table
-select grp, fourfold_variance_of_mean(of_positive, tp_here) + fourfold_variance_of_mean(of_negative, fp_here) as variance
+select
+    grp,
+    fourfold_variance_of_mean(of_positive, tp_here) + fourfold_variance_of_mean(of_negative, fp_here) as variance
 from fourfold_placements(points)
 group by grp;
 
@@ -23,17 +25,19 @@ with both_models as (
 points as (from fourfold_points('both_models')),
 placements as (from fourfold_placements('points')),
 shifts as (
-    select is_positive, weight, if(is_positive, c.of_positive - b.of_positive, c.of_negative - b.of_negative) as shift
+    select
+        is_positive, weight,
+        case when is_positive then c.of_positive - b.of_positive else c.of_negative - b.of_negative end as shift
     from query_table(examples)
     join placements as b on b.grp = 0 and b.score = baseline
     join placements as c on c.grp = 1 and c.score = candidate
 )
 select
-    max(if(grp = 0, roc_auc, null)) as baseline,
-    max(if(grp = 1, roc_auc, null)) as candidate,
+    max(case when grp = 0 then roc_auc end) as baseline,
+    max(case when grp = 1 then roc_auc end) as candidate,
     (
-        select fourfold_variance_of_mean(shift, if(is_positive, weight, 0))
-            + fourfold_variance_of_mean(shift, if(is_positive, 0, weight))
+        select fourfold_variance_of_mean(shift, case when is_positive then weight else 0 end)
+            + fourfold_variance_of_mean(shift, case when is_positive then 0 else weight end)
         from shifts
     ) as variance
 from fourfold_ranked('points');

@@ -67,6 +67,13 @@ class Vocabulary:
             self.refuse_near_spellings(column, keys)
         return {label: self.classes.setdefault(key, label) for label, key in keys.items()}
 
+    def read_slices(self, column: Column) -> dict[str, str]:
+        """The slice of each value. Near spellings would split one slice in two, so the same rule holds."""
+        keys = {value: self.key(value) for value in sorted(column.labels)}
+        self.refuse_near_spellings(column, keys)
+        first: dict[str, str] = {}
+        return {value: first.setdefault(key, value) for value, key in keys.items()}
+
     def refuse_gaps(self, column: Column, keys: Mapping[str, str], gaps: set[str]) -> None:
         if gaps:
             label = min(label for label, key in keys.items() if key in gaps)
@@ -81,7 +88,7 @@ class Vocabulary:
             if first.setdefault(key, label) != label and self.spelling != "loose":
                 raise InputError(
                     f"{column.place} has both {shown(first[key])} and {shown(label)}. "
-                    "Add --spelling loose if they are one class, or --spelling exact if they are two."
+                    "Add --spelling loose if they are one, or --spelling exact if they are two."
                 )
 
     def check_sides(

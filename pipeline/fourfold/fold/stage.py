@@ -123,8 +123,8 @@ def refuse_empty(fold: Fold, totals: Row) -> None:
         untimed = f" ({counted(totals['untimed'], 'row')} had no time)" * bool(totals["untimed"])
         way_out = " Nothing was superseded. Add --allow-empty if that can happen." * bool(fold.window)
         raise InputError(f"{source} is empty: it has no rows{scope}{untimed}.{way_out}")
-    # With periods, labels may still be on their way. Without, there is nothing to evaluate.
-    if not totals["labelled"] and not fold.roles.has("time"):
+    # The labels of a window may still be on their way. A run that covers everything has nothing to evaluate.
+    if not totals["labelled"] and not fold.window:
         cause = "no id of it is in the truth" if totals.get("matched") == 0 else "every actual label is empty"
         raise InputError(f"{source} has no labelled rows: {cause}.")
     if totals["labelled"] and totals.get("weightless"):

@@ -83,8 +83,10 @@ class Task(ABC):
 
     def settle_slices(self, texts: Mapping[str, Names]) -> None:
         for alias in self.roles.slices:
-            refuse_too_many(self.roles.holders(alias)[0].place(alias), len(texts[alias]), "slices")
-            self.renames.add(alias, texts[alias])
+            place = self.roles.holders(alias)[0].place(alias)
+            refuse_too_many(place, len(texts[alias]), "slices")
+            slices = self.vocabulary.read_slices(Column(place, set(filter(None, texts[alias].values()))))
+            self.renames.add(alias, {raw: slices.get(text or "") for raw, text in texts[alias].items()})
 
     def place(self, side: str) -> str:
         holders = self.roles.holders(self.roles.label_aliases(side)[0])

@@ -1,0 +1,41 @@
+"""Intervals, comparisons and the web page."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+import rapidstats
+from benchmarks.harness import Line, bare, group_by, race
+from benchmarks.inputs import labels, saved, slices
+
+import fourfold
+
+
+def lines(folder: Path) -> Iterator[Line]:
+    path = saved(folder, labels(10**6, 2))
+    ours, peer = race(
+        lambda: fourfold.evaluate(path).intervals(),
+        lambda: rapidstats.Bootstrap(iterations=1000, seed=0).confusion_matrix(*pl.read_parquet(path).cast(pl.Boolean)),
+    )
+    yield Line("1,000 draws on 1M rows", ours, "rapidstats", peer, faster=50)
+    many = fourfold.evaluate(saved(folder, labels(10**6, 1000)))
+    yield Line("1,000 draws on 1M rows of 1,000 classes", *race(many.intervals), limit=10)
+
+    store = folder / "store.duckdb"
+    old = saved(folder, labels(10**6, more=f"range as id, {slices(100)}, 'c' || range % 101 as channel"))
+    new = saved(
+        folder, f"select * replace (case when id % 50 = 0 then actual else predicted end as predicted) from '{old}'"
+    )
+    for model, source in (("old", old), ("new", new)):
+        fourfold.evaluate(source, db=store, model=model, id="id", by=["region", "channel"])
+    opened = fourfold.open(store)
+    join = f"select a.actual, a.predicted, b.predicted, count(*) from '{old}' a join '{new}' b using (id) group by all"
+    compared, joined = race(lambda: opened.compare("old", "new"), bare(join))
+    yield Line(
+        "`compare` with 1,000 paired draws and two slice columns, 1M rows", compared, "bare join + GROUP BY", joined
+    )
+    ours, floor = race(lambda: opened.slices("new"), bare(group_by(new, "region, channel, actual = predicted")))
+    yield Line("`slices`, 10,000 crossings", ours, "bare GROUP BY of the source", floor, at_most=3)
+    ours, floor = race(lambda: opened.errors("new"), bare(f"from '{new}' where actual <> predicted order by id"))
+    yield Line("`errors`, 1M rows", ours, "bare filter + sort of the source", floor, at_most=3)
+    yield Line("the web page of that model", *race(lambda: opened.html(model="new")))

@@ -1,0 +1,40 @@
+"""Generated inputs. Each is written once into the scratch folder, and is the same on every machine."""
+
+from functools import cache
+from pathlib import Path
+
+import duckdb
+
+
+def uniform(salt: int) -> str:
+    return f"(hash(range, {salt}) % 9007199254740881 / 9007199254740881)"
+
+
+def labels(rows: int, classes: int = 20, more: str = "") -> str:
+    """Skewed integer classes, four in five of them predicted right. `more` adds columns."""
+    actual = f"floor({classes} * pow({uniform(1)}, 2))::integer"
+    predicted = f"case when {uniform(2)} < 0.8 then {actual} else floor({classes} * {uniform(3)})::integer end"
+    return f"select {actual} as actual, {predicted} as predicted{more and ', ' + more} from range({rows})"
+
+
+def scores(rows: int, positive_share: float = 0.1, more: str = "") -> str:
+    """Distinct probabilities."""
+    actual = f"({uniform(1)} < {positive_share})::integer"
+    score = f"0.2 * {actual} + 0.4 * ({uniform(2)} + {uniform(3)})"
+    return f"select {actual} as actual, {score} as score{more and ', ' + more} from range({rows})"
+
+
+def slices(count: int, name: str = "region") -> str:
+    return f"'r' || floor({count} * {uniform(4)})::integer as {name}"
+
+
+def days(count: int) -> str:
+    return f"timestamp '2026-01-01' + to_seconds(floor({count * 86400} * {uniform(5)})) as ts"
+
+
+@cache
+def saved(folder: Path, query: str, ending: str = "parquet") -> Path:
+    path = folder / f"input_{len(list(folder.glob('input_*')))}.{ending}"
+    with duckdb.connect() as connection:
+        connection.execute(f"set enable_progress_bar = false; copy ({query}) to '{path}'")
+    return path
