@@ -1,0 +1,94 @@
+"""What the pages hold, and how large they get."""
+
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+from page_samples import KINDS, PETS, class_scores, comparison, tickets
+
+from fourfold import evaluate
+from fourfold.errors import UnavailableError
+
+MAX_BYTES = 3_000_000
+LABEL_SECTIONS = ["Confusion matrix", "Classes"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "sections"),
+    [
+        ("unanswered", LABEL_SECTIONS),
+        ("scores", [*LABEL_SECTIONS, "Scores", "Weak spots", "Over time", "By shop"]),
+        ("multi-label", ["Classes", "Over time", "By shop"]),
+        ("unlabelled", ["Over time", "By shop"]),
+    ],
+)
+def test_only_the_sections_that_the_data_supports_appear(kind, sections):
+    assert re.findall("<h2>(.*?)</h2>", KINDS[kind]().html()) == sections
+
+
+def test_scores_that_are_no_probabilities_have_no_calibration():
+    assert re.findall("<figure.*?<h3>(.*?)</h3>", KINDS["scores beyond 1"]().html()) == ["ROC", "Precision and recall"]
+
+
+def test_the_headline_has_the_interval_of_the_report():
+    result = evaluate(**PETS)
+    accuracy = result.intervals().row(0, named=True)
+    assert f"<dd>{accuracy['low']:.3f} to {accuracy['high']:.3f}</dd>" in result.html()
+
+
+def test_a_weak_slice_is_named():
+    frame = tickets(["a", "b"], shops=["north", "south", None])
+    frame = frame.with_columns(predicted=pl.when(pl.col("shop").is_null()).then(pl.lit("a")).otherwise("actual"))
+    assert re.findall("<th>shop = (.*?)</th>", evaluate(frame, by="shop").html()) == ["NULL"]
+
+
+def test_a_failed_rule_still_gives_a_page_that_leads_with_it(cli, write, folder):
+    write("in.csv", "actual,predicted", "a,a", "b,a")
+    cli("run in.csv --require 'accuracy >= 0.5' --require 'accuracy >= 0.9' --html out/report.html", exits=1)
+    badges = re.findall('class="badge .*?">(.*?)<', (folder / "out/report.html").read_text("utf-8"))
+    assert badges == ["1 failed", "1 passed", "failed", "passed"]
+
+
+def test_a_page_that_cannot_be_written_is_an_error(tmp_path):
+    with pytest.raises(UnavailableError, match="is a folder"):
+        evaluate(**PETS).html(tmp_path)
+
+
+def test_the_same_rows_give_the_same_page():
+    assert KINDS["scores"]().html() == KINDS["scores"]().html()
+
+
+def test_a_comparison_gives_its_verdict(tmp_path):
+    found, page = comparison(tmp_path, id="id")
+    assert f'<dt>Fixed</dt><dd class="figure">{found.fixed}</dd>' in page
+    assert f"better on {len(found.metrics)}</b>" in page
+
+
+def test_a_comparison_without_intervals_gives_no_verdict(tmp_path):
+    assert "cannot be told from chance" in comparison(tmp_path, weight="w")[1]
+
+
+def test_many_long_classes_slices_and_periods_fit_and_say_what_is_left_out():
+    labels, shops = ([f"{'<' * 100}{number}" for number in range(size)] for size in (1_200, 10_000))
+    page = evaluate(tickets(labels, rows=10_000, days=2_500, shops=shops), by="shop", time="ts").html()
+    assert len(page.encode()) < MAX_BYTES
+    for note in (
+        "Only the 20 classes of the largest mistakes",
+        "Only the 1,000 classes with the lowest F1, of 1,200",
+        "Only the 750 largest of 10,000 groups",
+        "only the last 750 of 2,500 periods",
+        "The charts show the last 2,000",
+    ):
+        assert note in page
+
+
+def test_many_scored_classes_get_a_few_curves():
+    page = evaluate(**class_scores(60, 600)).html()
+    assert len(page.encode()) < MAX_BYTES
+    assert "only 8 of the 60 scored classes" in page
+
+
+def test_the_size_does_not_grow_with_the_scores():
+    scores = np.random.default_rng(0).random(300_000)
+    assert len(evaluate(actual=(scores * 1e6 % 1 < scores).astype(int), score=scores).html().encode()) < 200_000
