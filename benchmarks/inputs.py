@@ -7,7 +7,7 @@ import duckdb
 
 
 def uniform(salt: int) -> str:
-    return f"(hash(range, {salt}) % 9007199254740881 / 9007199254740881)"
+    return f"(hash(range * 1000 + {salt}) % 9007199254740881 / 9007199254740881)"
 
 
 def labels(rows: int, classes: int = 20, more: str = "") -> str:

@@ -12,7 +12,7 @@ def jobs(write):
 def test_several_models_with_paths_relative_to_the_file(cli, jobs, folder, monkeypatch):
     monkeypatch.setenv("SHOP", "x")
     jobs(
-        'source = "in.csv"', 'export = "bi"', "[models.all]", 'by = ["shop"]', 'time = "ts"', "as-of = 2026-12-03",
+        'source = "in.csv"', 'export = "bi"', 'db = "fourfold.duckdb"', "[models.all]", 'by = ["shop"]', 'time = "ts"', "as-of = 2026-12-03",
         "[models.one]", "where = \"shop = '${SHOP}'\"",
     )  # fmt: skip
     models = cli("run --config jobs/fourfold.toml --format json").json["models"]
@@ -31,14 +31,14 @@ def test_one_models_fault_does_not_stop_the_others(cli, jobs):
     outcome = cli("run --config jobs/fourfold.toml", exits=2)
     assert 'model "a": ' in outcome.err
     assert 'model "b": 1 check of 1 failed' in outcome.err
-    assert cli("report b --db jobs/fourfold.duckdb --format json").json["summary"]["n"] == 2
+    assert cli("report b --format json").json["summary"]["n"] == 2
 
 
 def test_a_secret_from_the_environment_is_not_stored(cli, jobs, folder, monkeypatch):
     monkeypatch.setenv("TOKEN", "hunter2")
     jobs('source = "in.csv"', "where = \"shop <> '${TOKEN}'\"")
     cli("run --config jobs/fourfold.toml")
-    options = cli("runs --db jobs/fourfold.duckdb --format json").json[0]["options"]
+    options = cli("runs --format json").json[0]["options"]
     assert ("${TOKEN}" in options, "hunter2" in options) == (True, False)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.errors import InputError, listing, shown, suggestion
-from fourfold.job import DEFAULT_STORE, MEMORY, OPTIONS, Job
+from fourfold.job import MEMORY, OPTIONS, Job, default_store
 
 KEYS = ("source", *OPTIONS)
 PATHS = ("source", "truth", "db", "export", "html")
@@ -29,7 +29,7 @@ def read_jobs(path: Path, flags: Mapping[str, Any]) -> list[Job]:
     jobs = []
     for name, own in models.items():
         stated = {**known_keys(shared, f"{path}"), **known_keys(own, f"{path}, model {shown(name)},")}
-        options = {"db": os.environ.get("FOURFOLD_DB") or str(path.parent / DEFAULT_STORE)}
+        options = {"db": default_store()}
         options |= {key: resolved(key, value, path) for key, value in stated.items() if key not in flags}
         templates = {key: value for key, value in stated.items() if key not in flags and "${" in str(value)}
         try:

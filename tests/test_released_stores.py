@@ -1,0 +1,73 @@
+"""A store of each format must keep opening, with the values that it gave when it was written.
+
+Run this file to add a store of the current format.
+"""
+
+import json
+import lzma
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import fourfold
+from fourfold import evaluate
+from fourfold.store import catalog
+from support import DATA, ROOT
+
+STORES = ROOT / "tests/stores"
+PAYMENTS = {
+    "source": DATA / "payments_v1.csv",
+    "model": "payments",
+    "truth": DATA / "payment_labels.csv",
+    "where": "id like '%07'",
+}
+
+
+def contents(store, view, columns="*"):
+    rows = store.sql(f"select {columns} from {view} order by all").to_dicts()
+    return json.loads(json.dumps(rows, default=str), parse_float=lambda text: round(float(text), 9))
+
+
+def test_the_current_format_has_a_store():
+    assert (STORES / f"{catalog.FORMAT_VERSION}.duckdb.xz").exists()
+
+
+@pytest.mark.parametrize("packed", sorted(STORES.glob("*.duckdb.xz")), ids=lambda path: path.name)
+def test_it_opens_whole_and_takes_another_run(folder, packed):
+    Path("old.duckdb").write_bytes(lzma.decompress(packed.read_bytes()))
+    expected = json.loads(lzma.decompress(packed.with_name(packed.name.replace("duckdb", "json")).read_bytes()))
+    store = fourfold.open("old.duckdb")
+    for view, rows in expected.items():
+        assert contents(store, view, ", ".join(f'"{name}"' for name in rows[0])) == rows, view
+    before = store.summary("payments")["n"].item()
+    evaluate(**PAYMENTS, db="old.duckdb", since="2026-12-10")
+    assert store.summary("payments")["n"].item() == before
+
+
+def write_store(path):
+    scored = {"id": "id", "score": "score", "positive": "fraud", "time": "paid_at", "by": "region", "carry": "channel"}
+    evaluate(**PAYMENTS, db=path, **scored)
+    evaluate(**PAYMENTS, db=path, since="2026-12-08")
+    evaluate(DATA / "tags.csv", db=path, multilabel=True, id="id")
+    evaluate(DATA / "animals.csv", db=path, classes="rabbit,cat")
+    evaluate({"actual": ["a", "b"], "a": [0.7, 0.6], "b": [0.3, 0.4], "w": [2, 1]}, db=path, scores="a,b", weight="w")
+
+
+if __name__ == "__main__":
+    import duckdb
+
+    with tempfile.TemporaryDirectory() as scratch:
+        store_path = Path(scratch, "store.duckdb")
+        write_store(store_path)
+        with duckdb.connect(store_path) as connection:  # The fixture must not record where it was made.
+            for column in ("source", "source_identity", "options"):
+                connection.execute(f"update fourfold_runs set {column} = replace({column}, '{ROOT}', '')")
+            connection.execute("create table a_users_table as select 1 as kept")
+        opened = fourfold.open(store_path)
+        opened.drop(run=evaluate(actual=[1], predicted=[1], db=store_path, model="gone").runs("gone")["run_id"].item())
+        values = {view: contents(opened, view) for view in [*catalog.public_views(), "a_users_table"]}
+        STORES.mkdir(exist_ok=True)
+        for ending, data in (("duckdb", store_path.read_bytes()), ("json", json.dumps(values).encode())):
+            with (STORES / f"{catalog.FORMAT_VERSION}.{ending}.xz").open("xb") as file:
+                file.write(lzma.compress(data))
