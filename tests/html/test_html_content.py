@@ -66,7 +66,7 @@ def test_a_comparison_gives_its_verdict(tmp_path):
 
 
 def test_a_comparison_without_intervals_gives_no_verdict(tmp_path):
-    assert "cannot be told from chance" in comparison(tmp_path, weight="w")[1]
+    assert "get no verdict" in comparison(tmp_path, weight="w")[1]
 
 
 def test_many_long_classes_slices_and_periods_fit_and_say_what_is_left_out():
