@@ -1,5 +1,6 @@
 """Time fourfold beside a peer or a floor, in turns within one run."""
 
+import compileall
 import gc
 import os
 import subprocess
@@ -99,3 +100,7 @@ def peak_megabytes(code: str, **environment: str) -> tuple[float, float]:
     code += "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     done = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, env=os.environ | environment)
     return int(done.stdout.split()[-1]) / 1000, time.perf_counter() - start
+
+
+# An installed package has its bytecode, so a checkout should too.
+compileall.compile_dir(Path(fourfold.__file__).parent, quiet=1)

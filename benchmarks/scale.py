@@ -11,7 +11,7 @@ def lines(folder: Path) -> Iterator[Line]:
     path = saved(folder, labels(10**8))
     ours, floor = race(evaluated(path), bare(group_by(path)))
     yield Line("`evaluate` + summary + class metrics, 100M rows", ours, "bare GROUP BY", floor, at_most=1.5)
-    code = "import fourfold; result = fourfold.evaluate({!r}); assert result.summary()['n'][0] == {}; result.class_metrics()"
+    code = "import fourfold; r = fourfold.evaluate({!r}); assert r.summary()['n'][0] == {}; r.class_metrics()"
     yield Line("its peak memory", peak_megabytes(code.format(str(path), 10**8))[0], unit="MB", limit=500)
 
     (parts := folder / "parts").mkdir()

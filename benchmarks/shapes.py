@@ -19,7 +19,8 @@ def lines(folder: Path) -> Iterator[Line]:
         with duckdb.connect() as connection:
             rows = labels(10**6, more="range // 200 as part")
             connection.execute(
-                f"set enable_progress_bar = false; copy ({rows}) to '{folder / ending}' (format {ending}, partition_by part)"
+                f"set enable_progress_bar = false; copy ({rows}) to '{folder / ending}' "
+                f"(format {ending}, partition_by part)"
             )
     shapes = {
         "100 rows": (saved(folder, labels(100)), {}),

@@ -139,7 +139,7 @@ def test_a_closed_pipe_does_not_change_the_verdict(folder):
 
 
 @pytest.mark.parametrize(
-    ("words", "unused"), [(["--help"], "duckdb"), (["run", str(ANIMALS), "--require", "n > 0"], "zoneinfo")]
+    ("words", "unused"), [(["--help"], "duckdb"), (["run", str(ANIMALS), "--require", "n > 0"], "pydantic")]
 )
 def test_a_command_imports_nothing_that_it_does_not_use(folder, words, unused):
     log = subprocess.run(

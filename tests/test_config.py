@@ -12,7 +12,8 @@ def jobs(write):
 def test_several_models_with_paths_relative_to_the_file(cli, jobs, folder, monkeypatch):
     monkeypatch.setenv("SHOP", "x")
     jobs(
-        'source = "in.csv"', 'export = "bi"', 'db = "fourfold.duckdb"', "[models.all]", 'by = ["shop"]', 'time = "ts"', "as-of = 2026-12-03",
+        'source = "in.csv"', 'export = "bi"', 'db = "fourfold.duckdb"',
+        "[models.all]", 'by = ["shop"]', 'time = "ts"', "as-of = 2026-12-03",
         "[models.one]", "where = \"shop = '${SHOP}'\"",
     )  # fmt: skip
     models = cli("run --config jobs/fourfold.toml --format json").json["models"]

@@ -74,8 +74,8 @@ def test_a_weighted_model_has_no_bound_to_pass_with():
 
 
 def test_score_rules_are_about_the_positive_class():
-    rules = ["roc_auc >= 0.75", "recall >= 0.5", "log_loss < 1", "high(roc_auc) > 0.9"]
-    checks = evaluate(actual=[1, 1, 0, 0], score=[0.9, 0.4, 0.45, 0.1], require=rules).checks
+    rules = ["roc_auc >= 0.75", "recall >= 0.5", "log_loss < 1", "high(roc_auc) > 0.8"]
+    checks = evaluate(actual=[1, 1, 0, 0], score=[0.9, 0.4, 0.45, 0.1], count=[5] * 4, require=rules).checks
     assert [row["class"] for row in checks] == ["1", "1", None, "1"]
 
 

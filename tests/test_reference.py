@@ -29,7 +29,8 @@ def views(store):
     described = {}
     for view in catalog.public_views():
         [(about,)] = store.sql(f"select comment from duckdb_views() where view_name = '{view}'").rows()
-        query = f"select column_name, data_type, comment from duckdb_columns() where table_name = '{view}' order by column_index"
+        query = f"select column_name, data_type, comment from duckdb_columns() where table_name = '{view}'"
+        query += " order by column_index"
         columns = store.sql(query).rows()
         known = [f"`{name}`" for name, _, comment in columns if (name, comment) in described]
         fresh = [

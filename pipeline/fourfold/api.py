@@ -43,7 +43,11 @@ class Result(Results[pl.DataFrame]):
                 selections = all_models(connection) or [self._select(connection, None)]
             if query in (metrics.score_metrics, metrics.score_summary):
                 selections = [one for one in selections if one.definition.scored] or selections
-            frames = [fetch_frame(connection, query(one, one.keys(by))) for one in selections]
+                frames = [fetch_frame(connection, query(one, one.keys(by))) for one in selections]
+            else:
+                frames = [
+                    self._store.fetch_counts(connection, query(one, one.keys(by)), fetch_frame) for one in selections
+                ]
         return frames[0] if len(frames) == 1 else pl.concat(frames, how="vertical_relaxed")
 
     def summary(

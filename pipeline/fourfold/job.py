@@ -10,6 +10,7 @@ from typing import Any
 from fourfold.errors import InputError, shown
 
 GRAINS = ("hour", "day", "week", "month", "quarter", "year")
+COMMA_LISTS = ("classes", "scores")
 MEMORY = ":memory:"
 DEFAULT_STORE = "fourfold.duckdb"
 
@@ -128,7 +129,7 @@ def checked(spec: Field[Any], value: Any) -> Any:
         return spec.default
     if spec.default != ():
         return checked_item(spec, value)
-    if spec.name in ("classes", "scores") and isinstance(value, str):
+    if spec.name in COMMA_LISTS and isinstance(value, str):
         value = split_at_commas(value)
     elif spec.name != "truth" and hasattr(value, "__iter__") and not isinstance(value, str):
         value = list(value)

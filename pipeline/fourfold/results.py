@@ -77,7 +77,7 @@ class Results(Generic[Frame]):
 
     def sql(self, query: str) -> Frame:
         """A read-only query on the views."""
-        with self._store.reading() as connection:
+        with self._store.reading_views() as connection:
             try:
                 kinds = [statement.type.name for statement in connection.extract_statements(query)]
                 if kinds not in (["SELECT"], ["MULTI"]) and not (kinds == ["EXPLAIN"] and "analy" not in query.lower()):
@@ -92,7 +92,7 @@ class Results(Generic[Frame]):
         """Export the whole store for BI tools. `by` limits the facts to some of the slice columns."""
         from fourfold.present.export import export
 
-        with self._store.reading() as connection:
+        with self._store.reading_views() as connection:
             return export(connection, folder, format, by if by is None or isinstance(by, str) else list(by))
 
     def check(
@@ -169,7 +169,7 @@ class Results(Generic[Frame]):
 
     def runs(self, model: str | None = None) -> Frame:
         """Every run, with its headline numbers."""
-        with self._store.reading() as connection:
+        with self._store.reading_views() as connection:
             chosen = "true" if model is None else f"model = {literal(self._select(connection, model).model)}"
             return self._fetch(
                 connection,

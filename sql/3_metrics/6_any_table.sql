@@ -59,8 +59,8 @@ from fourfold_traced;
 create or replace macro fourfold_label(value, other) as case
     when ends_with(typeof(value), ']') then error('these are label sets: land them with fourfold run --multilabel')
     when typeof(value) = 'BOOLEAN' and typeof(other) not in ('BOOLEAN', 'VARCHAR')
-        then case when value::varchar = 'true' then '1' else nullif(replace(value::varchar, 'false', '0'), '') end
-    else fourfold_text(value)
+        then case value::varchar when 'true' then '1' when 'false' then '0' end
+    else nullif(fourfold_text(value), '')
 end;
 
 -- The table's label pairs, folded, in the shape that fourfold_tallies reads.

@@ -15,7 +15,7 @@ with fourfold_labelled as (
         case when isfinite(fields.score) then fields.score else error('a score is missing or not finite') end as score,
         fields.class_rank, n, weight
     from fourfold_any_rows(source, list_filter(keys::varchar[], lambda k: k <> 'class'), count_column, weight_column)
-    where fields.is_positive is not null or fourfold_text(fields.actual) is not null
+    where fields.is_positive is not null or fourfold_text(fields.actual) <> ''
 ),
 
 fourfold_scored_points as (from fourfold_points('fourfold_labelled')),

@@ -8,13 +8,14 @@ select
     fourfold_share_above(tp, tp_here, positives) as of_negative
 from query_table(points);
 
--- One row per group, from all of its points.
+-- One row per group, from all of its points. With under 10 examples on a side, the estimate is often far too small.
 create or replace macro fourfold_auc_variance(points) as table
 select
     grp,
     fourfold_variance_of_mean(of_positive, tp_here) + fourfold_variance_of_mean(of_negative, fp_here) as variance
 from fourfold_placements(points)
-group by grp;
+group by grp
+having least(sum(tp_here), sum(fp_here)) >= 10;
 
 -- One row: the AUC of two models on the same examples, and the variance of the difference.
 -- `examples` has is_positive, weight, and the two scores `baseline` and `candidate`.

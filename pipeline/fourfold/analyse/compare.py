@@ -9,6 +9,7 @@ from fourfold.analyse import bootstrap, intervals, metrics
 from fourfold.analyse.pairing import Pairing, has_rows, require_same_kind, spellings
 from fourfold.engine import Row, group_key, literal, rows
 from fourfold.errors import InputError, shown
+from fourfold.periods import spelled
 from fourfold.store.ranking import Columns
 from fourfold.store.selection import Selection
 
@@ -172,7 +173,12 @@ def moved_slices(
     [old_key], [key] = old_keys, keys
     before = {row[old_key]: row["accuracy"] for row in rows(baseline.connection, metrics.summary(baseline, old_keys))}
     return [
-        {"slice_by": key, "slice": row[key] and str(row[key]), "n": row["n"], "metric": "accuracy"}
+        {
+            "slice_by": key,
+            "slice": row[key] and spelled(row[key]) if key == "period" else row[key],
+            "n": row["n"],
+            "metric": "accuracy",
+        }
         | difference(before.get(row[key]), row["accuracy"])
         | changes.get(row[key], {})
         for row in rows(candidate.connection, metrics.summary(candidate, keys))

@@ -3,14 +3,15 @@
 from statistics import NormalDist
 
 from fourfold.analyse import bootstrap, metrics
-from fourfold.engine import Row, literal, rows
-from fourfold.store.ranking import Columns, rank, registered
-from fourfold.store.score_cache import fetch_examples
+from fourfold.engine import Row, literal, rows, values
+from fourfold.store.ranking import Columns, registered
+from fourfold.store.score_cache import batches, rankings
 from fourfold.store.selection import Selection
 
 WEIGHTED = "sums of weights are not numbers of trials"
 MULTILABEL = "per-class counts do not say which labels share an example"
 TOO_FEW = "too few examples"
+MAX_DRAWN_CLASSES = 10_000
 
 
 def z_score(confidence: float) -> float:
@@ -18,7 +19,10 @@ def z_score(confidence: float) -> float:
 
 
 def why_no_draws(selection: Selection) -> str | None:
-    return WEIGHTED if selection.definition.weighted else MULTILABEL if selection.definition.multilabel else None
+    if selection.definition.weighted or selection.definition.multilabel:
+        return WEIGHTED if selection.definition.weighted else MULTILABEL
+    [classes] = values(selection.connection, f"select count(distinct actual) from {selection.folded()}")
+    return f"there are over {MAX_DRAWN_CLASSES:,} classes to redraw" if classes > MAX_DRAWN_CLASSES else None
 
 
 def own_draws(selection: Selection, seed: int) -> Columns:
@@ -63,13 +67,12 @@ def auc_variances(selection: Selection) -> dict[str, float | None]:
     """By class. Nothing for a weighted model."""
     if selection.definition.weighted:
         return {}
-    rankings = rank(fetch_examples(selection, {}, selection.definition.scored))
     variances: dict[str, float | None] = {}
-    for ranking in rankings:
-        with registered(selection.connection, "fourfold_all_points", [ranking.all_points()]):
-            variance = "fourfold_auc_variance('fourfold_all_points')"
-            query = f"select class, variance from {variance} join fourfold_slots using (grp)"
-            variances |= dict(selection.connection.execute(query).fetchall())
+    query = "select class, variance from fourfold_auc_variance('fourfold_all_points') join fourfold_slots using (grp)"
+    for classes in batches(selection):
+        if points := [ranking.all_points() for ranking in rankings(selection, classes)]:
+            with registered(selection.connection, "fourfold_all_points", points):
+                variances |= dict(selection.connection.execute(query).fetchall())
     return variances
 
 

@@ -110,9 +110,9 @@ def threshold_metrics(selection: Selection) -> str:
     require_scores(selection)
     table = "fourfold_threshold_cache"
     if not selection.is_everything:
-        from fourfold.store.score_cache import cutoffs, measure
+        from fourfold.store.score_cache import measure
 
-        cutoffs(selection, measure(selection, {}))
+        measure(selection, {}, with_thresholds=True)
         table = "fourfold_spread"
     query = f"from fourfold_threshold_metrics('{table}') where model = {literal(selection.model)}"
     return ordered(selection, query, {}, ["class"], [*COUNTS, "flagged"], then="threshold desc")

@@ -84,10 +84,10 @@ class Cutoff:
 
 def choose_threshold(selection: Selection, goal: Goal, label: Label | None) -> Cutoff:
     from fourfold.store.ranking import registered
-    from fourfold.store.score_cache import rank_class
+    from fourfold.store.score_cache import rankings
 
     connection, name, condition = selection.connection, scored_class(selection, label), goal.condition()
-    ranking = rank_class(selection, name)
+    ranking = next(iter(rankings(selection, [name])), None)
     if ranking is None or (goal.objective != "-cost" and not ranking.positives.at_or_above[0]):
         raise NotJudgedError(
             f"model {shown(selection.model)} has no example of {shown(name)} to choose a threshold on."

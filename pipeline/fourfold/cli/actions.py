@@ -27,13 +27,13 @@ def opened(db: str, wait: float) -> Store:
     return Results(open_store(db, wait), console.fetch_table)
 
 
-def run(flags: dict[str, Any], config: Path | None, format: str, show_sql: bool) -> None:
+def run(format: str, show_sql: bool, config: str | None = None, **flags: Any) -> None:
     if config is None:
         jobs = [Job(**{"db": default_store(), **flags})]
     else:
         from fourfold.config import read_jobs
 
-        jobs = read_jobs(config, flags)
+        jobs = read_jobs(Path(config), flags)
     if show_sql:
         print("\n\n".join(f"{running.show_sql(job)};" for job in jobs))
         return
@@ -83,8 +83,8 @@ def show_reports(reports: Sequence[Report], format: str, several: bool = False, 
     console.show(format, blocks, Table.of(rows if format == "csv" else []), document)
 
 
-def report(store: Store, format: str, html: str | None, ci: bool, **options: Any) -> None:
-    show_reports([store.report(ci=ci, **options)], format, grouped=bool(options["by"]))
+def report(store: Store, format: str, ci: bool, html: str | None = None, **options: Any) -> None:
+    show_reports([store.report(ci=ci, **options)], format, grouped="by" in options)
     if html is not None:
         store.html(html, **options)
 
@@ -107,10 +107,10 @@ def threshold(store: Store, format: str, **options: Any) -> None:
     console.show(format, cutoff_blocks(cutoff), cutoff_table(cutoff), cutoff.to_dict())
 
 
-def compare(store: Store, format: str, by: list[str] | None, **options: Any) -> None:
+def compare(store: Store, format: str, **options: Any) -> None:
     from fourfold.present.decision_text import comparison_blocks
 
-    comparison = store.compare(by=by or (), **options)
+    comparison = store.compare(**options)
     if format in ("json", "csv"):
         console.note(*comparison.notes)
     console.show(format, comparison_blocks(comparison), Table.of(comparison.metrics), comparison.to_dict())
@@ -134,7 +134,7 @@ def slices(store: Store, format: str, **options: Any) -> None:
     console.show(format, [Table.of(named, max_width=80) if named else nothing], table, table.dicts())
 
 
-def errors(store: Store, format: str, limit: int | None, **options: Any) -> None:
+def errors(store: Store, format: str, limit: int | None = None, **options: Any) -> None:
     """People get a screenful unless they ask for more. Programs get every row."""
     screenful = 50 if limit is None and format == "table" else None
     table = store.errors(limit=screenful + 1 if screenful else limit, **options)
@@ -144,7 +144,7 @@ def errors(store: Store, format: str, limit: int | None, **options: Any) -> None
     console.show_table(format, table)
 
 
-def runs(store: Store, format: str, model: str | None) -> None:
+def runs(store: Store, format: str, model: str | None = None) -> None:
     table = store.runs(model)
     rows = table.dicts()
     names = [name for name in table.columns if name != "options" and any(row[name] for row in rows)]
@@ -155,15 +155,15 @@ def sql(store: Store, format: str, query: str) -> None:
     console.show_table(format, store.sql(sys.stdin.read() if query == "-" else query))
 
 
-def export(store: Store, folder: str, format: str, by: list[str]) -> None:
-    console.note(f"Wrote {counted(len(store.export(folder, format=format, by=by or None)), 'file')} to {folder}.")
+def export(store: Store, folder: str, **options: Any) -> None:
+    console.note(f"Wrote {counted(len(store.export(folder, **options)), 'file')} to {folder}.")
 
 
 def prune(store: Store, keep: int) -> None:
     report_deleted(store.prune(keep=keep))
 
 
-def drop(store: Store, model: str | None, run: int | None, yes: bool) -> None:
+def drop(store: Store, yes: bool, model: str | None = None, run: int | None = None) -> None:
     if not yes and (model is None) != (run is None):
         what = (
             f"run {run}"

@@ -1,17 +1,18 @@
 """The commands and their options. Nothing slow is imported here, so that --help is quick."""
 
-from collections import defaultdict
-from dataclasses import Field
 from inspect import Parameter, Signature
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import typer
-from typer.core import TyperCommand, TyperOption
 
-from fourfold.job import DEFAULT_STORE, OPTIONS, default_store, flag
+from fourfold.cli.parameters import Command, Group, argument, keyword, shared
+from fourfold.errors import InputError, listing, shown
+from fourfold.job import OPTIONS, default_store
+
+FORMATS = ("table", "json", "csv", "markdown")
 
 app = typer.Typer(
+    cls=Group,
     help="Evaluate classifiers where their predictions live.\n\nStart with: fourfold run predictions.csv",
     epilog="Exit codes: 0 done, 1 a rule failed, 2 bad input, 3 a rule could not be judged, 4 anything else.",
     no_args_is_help=True,
@@ -22,65 +23,21 @@ app = typer.Typer(
 )
 
 
-class Command(TyperCommand):
-    """Plain help in groups. Typer's own groups need rich, which doubles the time that help takes."""
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        groups = defaultdict(list)
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                kind = "Options" if isinstance(parameter, TyperOption) else "Arguments"
-                groups[getattr(parameter, "rich_help_panel", None) or kind].append(record)
-        for title, records in groups.items():
-            with formatter.section(title):
-                formatter.write_dl(records)
-
-
-def keyword(name: str, kind: Any, default: Any, about: str, metavar: str | None = None, **more: Any) -> Parameter:
-    info = typer.Option(flag(name.rstrip("_")), help=about, metavar=metavar, show_default=bool(default), **more)
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info])
-
-
-def argument(name: str, kind: Any, about: str, default: Any = Parameter.empty) -> Parameter:
-    info = typer.Argument(help=about, metavar=name.upper() + "..." * (kind == list[str]), show_default=False)
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info])
-
-
-def job_option(spec: Field[Any]) -> Parameter:
-    """An option of `run`. It defaults to None, which tells a flag that was left out from one that was given."""
-    kind, about = spec.metadata["kind"], spec.metadata["about"]
-    metavar = "|".join(kind) if isinstance(kind, tuple) else spec.metadata["metavar"] or None
-    kind = (
-        list[str]
-        if spec.default == () and spec.name not in ("classes", "scores")
-        else kind
-        if kind in (int, float, bool)
-        else str
-    )
-    about += f" Default {DEFAULT_STORE if spec.name == 'db' else spec.default}." * bool(spec.default)
-    return keyword(spec.name, kind | None, None, about, metavar, rich_help_panel=spec.metadata["group"])
-
-
-def shared(*names: str) -> list[Parameter]:
-    return [job_option(OPTIONS[name]) for name in names]
-
-
 def command(name: str, about: str, examples: list[str], parameters: list[Parameter]) -> None:
     """Each command hands its options to the function of its name in `actions`, under the library's names."""
 
     def call(**options: Any) -> None:
+        if name != "export" and options.get("format", FORMATS[0]) not in FORMATS:
+            raise InputError(f"--format is {shown(options['format'])}. It takes one of: {listing(FORMATS)}.")
         from fourfold.cli import actions
 
-        # A repeatable option that was left out is an empty list, and a job's option is None.
-        given = {key: value for key, value in options.items() if key not in OPTIONS or value not in (None, [])}
-        if name == "run":
-            own = {key: given.pop(key) for key in ("config", "format", "show_sql")}
-            actions.run({key: value for key, value in given.items() if value is not None}, **own)
-        else:
-            store = actions.opened(given.pop("db", default_store()), given.pop("wait", OPTIONS["wait"].default))
-            getattr(actions, name)(
-                store, **{key: options[key] for key in ("model", "by", "html") if key in options} | given
+        # What was left out is not passed on, so that a config file or the library's default can fill it.
+        given = {key: value for key, value in options.items() if value is not None and value != []}
+        if name != "run":
+            given["store"] = actions.opened(
+                given.pop("db", default_store()), given.pop("wait", OPTIONS["wait"].default)
             )
+        getattr(actions, name)(**given)
 
     call.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     epilog = "\b\nExamples:\n" + "\n".join(f"  fourfold {name} {example}".rstrip() for example in examples)
@@ -88,7 +45,7 @@ def command(name: str, about: str, examples: list[str], parameters: list[Paramet
 
 
 MODEL = argument("model", str | None, "May be left out when the store holds one model.", None)
-FORMAT = keyword("format", Literal["table", "json", "csv", "markdown"], "table", "How to print the result.")
+FORMAT = keyword("format", str, "table", "How to print the result.", "|".join(FORMATS))
 CONFIDENCE = keyword("confidence", float, 0.95, "The level of the intervals.", "LEVEL")
 SEED = keyword("seed", int, 0, "The seed of the bootstrap.", "N")
 STORE, WINDOW = shared("db", "wait"), shared("since", "until")
@@ -106,7 +63,7 @@ command(
     [
         argument("source", list[str] | None, "Files, globs, folders, - for standard input, or a database URL.", None),
         *shared(*OPTIONS),
-        keyword("config", Path | None, None, "A TOML file of jobs. Flags override it.", "FILE"),
+        keyword("config", str | None, None, "A TOML file of jobs. Flags override it.", "FILE"),
         keyword("show_sql", bool, False, "Print the query for the source, and run nothing."),
         FORMAT,
     ],
@@ -145,7 +102,7 @@ command(
     [
         MODEL,
         keyword("maximize", str | None, None, "f1, f2, f0_5, informedness, recall or precision. Default f1.", "METRIC"),
-        keyword("subject_to", list[str], [], "A constraint such as 'precision >= 0.9'. Repeatable.", "RULE"),
+        keyword("subject_to", list[str] | None, None, "A constraint such as 'precision >= 0.9'. Repeatable.", "RULE"),
         keyword("cost_fp", float | None, None, "The cost of a false positive.", "X"),
         keyword("cost_fn", float | None, None, "The cost of a false negative.", "Y"),
         keyword("max_flagged", float | None, None, "Flag at most this many.", "N"),
@@ -201,7 +158,7 @@ command(
     ["bi/", "bi/ --format csv --by region"],
     [
         argument("folder", str, "Where to write. Other files in it are left alone."),
-        keyword("format", Literal["parquet", "csv"], "parquet", "The kind of file."),
+        keyword("format", str, "parquet", "The kind of file.", "parquet|csv"),
         keyword("by", list[str] | None, None, "Keep only these slice columns in the facts. Repeatable.", "COL"),
         *STORE,
     ],

@@ -110,7 +110,7 @@ class LabelSets(Task):
         return f"from staged_sets where {self.evaluated}"
 
     def scores(self) -> str:
-        return self.long_scores("list_contains(actual, class)", "null::integer")
+        return self.long_scores([], "list_contains(actual, class)", "null::integer")
 
     def folded(self) -> str:
         group, opened = group_key({name: identifier(name) for name in ["period", *self.roles.slices.values()]})

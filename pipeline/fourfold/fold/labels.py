@@ -56,7 +56,9 @@ class Vocabulary:
         """The class of each label that is not declared missing."""
         if len(longest := max(column.labels, key=len, default="")) > MAX_LABEL_LENGTH:
             raise InputError(f"{column.place} has a label of over {MAX_LABEL_LENGTH:,} characters: {shown(longest)}.")
-        keys = dict(zip(column.labels, map(self.key, column.labels), strict=True))
+        # Most long lists of labels are codes, which are their own keys.
+        is_plain = "".join(column.labels).encode().isdigit()
+        keys = dict(zip(column.labels, column.labels if is_plain else map(self.key, column.labels), strict=True))
         if self.missing:
             keys = {label: key for label, key in keys.items() if key not in self.missing}
         distinct = set(keys.values())

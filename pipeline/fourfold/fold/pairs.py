@@ -38,10 +38,10 @@ class Pairs(Task):
     def groups(self) -> str:
         if self.fold.folds_at_source and not self.roles.scores:
             return self.rows
-        keys = [*SIDES, *dict.fromkeys(["period", *self.fold.group_keys]), *self.score_flags()]
-        query = grouped(self.rows, keys, self.fold.counted or self.fold.folds_at_source, self.fold.weighted)
+        fold, keys = self.fold, [*SIDES, *self.fold.group_keys, *self.score_flags()]
+        query = grouped(self.rows, keys, fold.counted or fold.folds_at_source, fold.weighted)
         self.connection.execute(f"create temp table staged_groups as {query}")
-        return "staged_groups" if self.fold.weighted else "(select *, n::double as weight from staged_groups)"
+        return self.completed("staged_groups", counted=True, extra={})
 
     def settle_labels(self) -> None:
         queries = {
@@ -105,13 +105,7 @@ class Pairs(Task):
 
     def scores(self) -> str:
         if not self.sides:
-            # As in scikit-learn, the later class wins a tie.
-            above = "list_filter(vector, lambda other, at_place: (other, at_place) > (vector[true_place], true_place))"
-            more = (
-                f", list_position({literal(list(self.scored.values()))}, actual) as true_place"
-                f", len({above})::integer + 1 as true_rank"
-            )
-            return self.long_scores("place = true_place", "case when place = true_place then true_rank end", more)
+            return self.ranked_scores()
         positive = self.sides.positive
         columns = ["period", *self.slices(), "n", "weight", f"{literal(positive)} as class"]
         return f"""
@@ -120,3 +114,23 @@ class Pairs(Task):
             from {self.rows}{self.renames.joins(self.roles.slices)}
             where {self.evaluated} and not unscored
                 and actual is not null and not {self.renames.means("actual", None)}"""
+
+    def ranked_scores(self) -> str:
+        """As in scikit-learn, of two classes with one score the later ranks higher."""
+        beats = [
+            f"({alias} > fourfold_own or {alias} = fourfold_own and {place} > fourfold_true)::integer"
+            for place, alias in enumerate(self.scored, 1)
+        ]
+        steps = [
+            f"list_position({literal(list(self.scored.values()))}, actual) as fourfold_true",
+            f"[{', '.join(self.scored)}][fourfold_true] as fourfold_own",
+            f"{total(beats)} + 1 as fourfold_rank",
+        ]
+        is_true = "fourfold_place = fourfold_true"
+        return self.long_scores(steps, is_true, f"case when {is_true} then fourfold_rank end")
+
+
+def total(terms: list[str]) -> str:
+    """Added in halves, as a chain of a thousand would nest too deeply."""
+    half = len(terms) // 2
+    return f"({total(terms[:half])} + {total(terms[half:])})" if half else terms[0]

@@ -11,6 +11,9 @@ from fourfold.fold.labels import Column, Vocabulary, refuse_too_many
 from fourfold.fold.query import Fold
 from fourfold.fold.renames import Names, Renames
 
+# Up to here each class gets a query of its own, which reads one column. Beyond, planning those costs too much.
+FEW_SCORED_CLASSES = 24
+
 
 class Task(ABC):
     def __init__(self, connection: Connection, fold: Fold, history: History) -> None:
@@ -47,16 +50,19 @@ class Task(ABC):
         """The rows for fourfold_scores."""
 
     def read_rows(self, extra: Mapping[str, str]) -> str:
-        """staged_read with every column that later steps expect. Constants are cheaper here than in the table."""
+        return self.completed("staged_read", self.fold.counted or self.fold.folds_at_source, extra)
+
+    def completed(self, table: str, counted: bool, extra: Mapping[str, str]) -> str:
+        """The table with every column that later steps expect. Constants are cheaper here than in the table."""
         fold, columns = self.fold, ["*"]
-        if not (fold.counted or fold.folds_at_source):
+        if not counted:
             columns.append("1::bigint as n")
         if not fold.weighted:
             columns.append("n::double as weight")
         if not self.roles.has("time"):
             columns.append("null::timestamp as period")
         columns += [f"{value} as {alias}" for alias, value in extra.items()]
-        return f"(select {', '.join(columns)} from staged_read)"
+        return f"(select {', '.join(columns)} from {table})"
 
     def score_flags(self) -> dict[str, str]:
         if not self.roles.scores:
@@ -112,20 +118,27 @@ class Task(ABC):
                 f"{listing(names.values())}. If their names have a prefix, give a pattern such as 'prob_*'."
             )
 
-    def long_scores(self, is_positive: str, class_rank: str, more: str = "") -> str:
-        """One row per example and column of --scores. The expressions see `vector`, `class` and its `place`."""
-        classes = literal(list(self.scored.values()))
+    def long_scores(self, steps: list[str], is_positive: str, class_rank: str) -> str:
+        """One row per labelled example and column of --scores.
+
+        `steps` add columns to each example in turn. The two expressions see those, `class` and `fourfold_place`.
+        """
         kept = ", ".join(["period", *map(identifier, self.roles.slices.values()), "n", "weight"])
-        return f"""
-            select {kept}, class, {is_positive} as is_positive, score, {class_rank} as class_rank
-            from (
-                select *, unnest(vector) as score, unnest({classes}) as class,
-                    unnest(range(1, {len(self.scored) + 1})) as place
-                from (
-                    select {kept}, actual, [{", ".join(self.scored)}] as vector{more}
-                    from ({self.clean_rows()}) where actual is not null and not unscored
-                )
-            )"""
+        examples = f"select {kept}, actual, {', '.join(self.scored)} from ({self.clean_rows()})"
+        examples += " where actual is not null and not unscored"
+        for column in steps:
+            examples = f"select *, {column} from ({examples})"
+        self.connection.execute(f"create temp table staged_scores as {examples}")
+        long = f"""
+            select *, fourfold_vector[fourfold_place] as score
+            from (select *, [{", ".join(self.scored)}] as fourfold_vector from staged_scores),
+                unnest({literal(list(self.scored.values()))}) with ordinality as _(class, fourfold_place)"""
+        if len(self.scored) <= FEW_SCORED_CLASSES:
+            long = " union all ".join(
+                f"select *, {literal(name)} as class, {place} as fourfold_place, {alias} as score from staged_scores"
+                for place, (alias, name) in enumerate(self.scored.items(), 1)
+            )
+        return f"select {kept}, class, {is_positive} as is_positive, score, {class_rank} as class_rank from ({long})"
 
     def examples(self) -> str:
         """The rows for fourfold_examples."""

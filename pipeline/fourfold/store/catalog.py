@@ -15,6 +15,7 @@ FORMAT_VERSION = 1
 MIGRATIONS: dict[int, str] = {}
 
 CREATED = re.compile(r"^create (?:or replace )?(table|view|macro) (\w+)", re.MULTILINE)
+VIEW = re.compile(r"^(create or replace|comment on) view .*?;\n", re.MULTILINE | re.DOTALL)
 COLUMN_COMMENT = re.compile(r"^comment on column (\w+)\.(\w+) is\s+('(?:[^']|'')*');\n", re.MULTILINE)
 
 
@@ -54,8 +55,10 @@ def public_views() -> list[str]:
     ]
 
 
-def create_in_memory(connection: Connection) -> None:
-    connection.execute(tables() + COLUMN_COMMENT.sub("", views_and_macros()))
+def in_memory() -> tuple[str, str]:
+    """The tables and macros, and apart from them the views, which take longest and which few calls need."""
+    sql = COLUMN_COMMENT.sub("", views_and_macros())
+    return tables() + VIEW.sub("", sql), "".join(match[0] for match in VIEW.finditer(sql))
 
 
 def read_meta(connection: Connection, place: str) -> dict[str, object] | None:

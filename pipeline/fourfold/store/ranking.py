@@ -1,10 +1,11 @@
 """Sort scores into the points that sql/5_scores reads. numpy does it several times faster than a SQL window."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,10 @@ from fourfold.engine import Connection
 
 Array = NDArray[Any]
 Columns = dict[str, Array]
+Item = TypeVar("Item")
+Made = TypeVar("Made")
 MAX_THRESHOLDS = 2000
+BLOCK = 1 << 16
 
 
 class Side:
@@ -34,15 +38,21 @@ class Side:
         self.at_or_above = from_here  # the weight from each score up, and a last 0
 
     def locate(self, scores: Array) -> tuple[Array, Array]:
-        """The weight at or above each of these scores, and exactly at it."""
+        """The weight at or above each of these rising scores, and exactly at it."""
         if scores is self.scores:
             return self.at_or_above[:-1], self.at_or_above[:-1] - self.at_or_above[1:]
-        places = self.scores.searchsorted(scores)
-        at_or_above = self.at_or_above.take(places)
-        here = np.zeros_like(at_or_above)
-        if len(self.scores):
-            tied = np.flatnonzero(self.scores.take(places, mode="clip") == scores)
-            here[tied] = at_or_above[tied] - self.at_or_above[places[tied] + 1]
+        at_or_above, here = (np.zeros(len(scores), self.at_or_above.dtype) for _ in range(2))
+
+        def fill(start: int) -> None:
+            """Both arrays rise, so a block of one is searched for in a short stretch of the other."""
+            block = scores[start : start + BLOCK]
+            low, high = self.scores.searchsorted(block[[0, -1]])
+            places = self.scores[low:high].searchsorted(block) + low
+            at_or_above[start : start + BLOCK] = self.at_or_above.take(places)
+            tied = np.flatnonzero(self.scores.take(places, mode="clip") == block)
+            here[start + tied] = at_or_above[start + tied] - self.at_or_above[places[tied] + 1]
+
+        in_parallel(fill, range(0, len(scores) if len(self.scores) else 0, BLOCK))
         return at_or_above, here
 
 
@@ -98,17 +108,19 @@ def rank(examples: Mapping[str, Array]) -> list[Ranking]:
         pick = np.compress if part.dtype == bool else lambda places, values: values.take(places)
         return Side(pick(part, scores), None if weights is None else pick(part, weights))
 
-    ranked = in_parallel(side, parts)
-    pairs = enumerate(zip(ranked[1::2], ranked[::2], strict=True))
+    ranked = in_parallel(side, [*parts[1::2], *parts[::2]])  # Like beside like, so that the threads' shares are even.
+    pairs = enumerate(zip(ranked[: len(parts) // 2], ranked[len(parts) // 2 :], strict=True))
     return [Ranking(slot, *pair) for slot, pair in pairs if any(len(side.scores) for side in pair)]
 
 
-def in_parallel(function: Any, items: Sequence[Any]) -> list[Any]:
-    """numpy lets go of the interpreter while it sorts and searches. Threads cost more than tiny arrays gain."""
-    if len(items) > 1000:
+def in_parallel(function: Callable[[Item], Made], items: Sequence[Item]) -> list[Made]:
+    """numpy lets go of the interpreter while it sorts, searches and draws. Each thread takes one share of the items."""
+    threads = min(len(items), os.cpu_count() or 1)
+    if threads < 2:
         return list(map(function, items))
-    with ThreadPoolExecutor() as pool:
-        return list(pool.map(function, items))
+    with ThreadPoolExecutor(threads) as pool:
+        shares = list(pool.map(lambda first: list(map(function, items[first::threads])), range(threads)))
+    return [shares[index % threads][index // threads] for index in range(len(items))]
 
 
 @contextmanager

@@ -1,102 +1,124 @@
 """Score metrics for any rows and grouping, and the cache that keeps those of the standard views."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from fourfold.engine import identifier, literal, values
+from fourfold.fold.task import FEW_SCORED_CLASSES
 from fourfold.periods import Window
 from fourfold.store.ranking import Columns, Ranking, in_parallel, rank, registered
 from fourfold.store.selection import Selection
 
-METRICS = "roc_auc, average_precision, ks, log_loss, brier, ece, support, true_class_loss, in_top_2, in_top_5"
+Keys = dict[str, str]
+WORTH_A_QUERY = 100_000
+SCORES_AT_ONCE = 30_000_000
 
 
-def fetch_examples(selection: Selection, keys: dict[str, str], classes: tuple[str, ...]) -> Columns:
-    """Numbers each group and class in the table `fourfold_slots`, and gives its scores under that number."""
-    connection, definition = selection.connection, selection.definition
-    named = "".join(f"{value} as {identifier(name)}, " for name, value in keys.items())
-    groups = f", (select distinct {named.rstrip(', ')} from {selection.folded()})" if keys else ""
+def batches(selection: Selection) -> Iterator[Sequence[str]]:
+    """A large class is quickest alone, as its scores need no sorting out. Small ones share a query."""
+    classes = selection.definition.scored
+    size = selection.size() if len(classes) > 1 else 1
+    alone = size >= WORTH_A_QUERY and len(classes) <= FEW_SCORED_CLASSES
+    step = 1 if alone else max(1, SCORES_AT_ONCE // max(size, 1))
+    return (classes[start : start + step] for start in range(0, len(classes), step))
+
+
+def slotted(selection: Selection, keys: Keys, classes: Sequence[str]) -> tuple[str, bool]:
+    """Numbers each group and class in the table `fourfold_slots`.
+
+    Gives a query for their scores with that number as `grp`, and whether there is more than one number.
+    """
+    named = ", ".join(f"{value} as {identifier(name)}" for name, value in keys.items())
+    groups = f", (select distinct {named} from {selection.folded()})" * bool(keys)
     [slots] = values(
-        connection,
+        selection.connection,
         "create or replace temp table fourfold_slots as select row_number() over () - 1 as grp, * "
         f"from unnest({literal(classes)}) as _(class){groups}",
     )
-    columns, join = ["is_positive", "score"], f" where class = {literal(classes[0])}"
-    if slots > 1:
-        columns.append(f"grp::{'usmallint' if slots < 1 << 15 else 'bigint'} as grp")
-        same = "".join(f" and slot.{identifier(name)} is not distinct from scored.{identifier(name)}" for name in keys)
-        join = f" join fourfold_slots as slot on slot.class = scored.class{same}"
-    if values(
-        connection, f"select bool_or(not unit_weights) from fourfold_runs where model = {literal(selection.model)}"
-    )[0]:
-        columns.append("weight")
-    if not definition.multilabel and definition.positive is None:
-        columns.append("least(coalesce(class_rank, 0), 100)::utinyint as class_rank")
-    scored = f"select {named}class, is_positive, score, class_rank, weight from {selection.beside('fourfold_scores')}"
-    return connection.execute(f"select {', '.join(columns)} from ({scored}) as scored{join}").fetchnumpy()
+    columns = "is_positive, score, class_rank, weight"
+    scores = f"{selection.beside('fourfold_scores')} where class in ({', '.join(map(literal, classes))})"
+    if slots <= 1:
+        return f"select 0 as grp, {columns} from {scores}", False
+    same = [f"slot.{name} is not distinct from scored.{name}" for name in map(identifier, keys)]
+    query = f"""
+        select grp::{"usmallint" if slots < 1 << 15 else "bigint"} as grp, {columns}
+        from (select class, {columns}, {named} from {scores}) as scored
+        join fourfold_slots as slot on {" and ".join(same + ["slot.class = scored.class"] * (len(classes) > 1))}"""
+    return query, True
 
 
-def rank_class(selection: Selection, name: str) -> Ranking | None:
-    return next(iter(rank(fetch_examples(selection, {}, (name,)))), None)
+def fetch(selection: Selection, query: str, has_slots: bool) -> Columns:
+    connection = selection.connection
+    [unit] = values(connection, "select bool_and(unit_weights) from fourfold_runs where model = ?", [selection.model])
+    columns = ["is_positive", "score", *["grp"] * has_slots, *["weight"] * (not unit)]
+    # A relation fetches in parallel, which `execute` does not.
+    return connection.sql(f"select {', '.join(columns)} from ({query})").fetchnumpy()
 
 
-def measure(selection: Selection, keys: dict[str, str]) -> list[Ranking]:
-    """Fill the table `fourfold_measured`: one row per group and scored class."""
+def rankings(selection: Selection, classes: Sequence[str]) -> list[Ranking]:
+    return rank(fetch(selection, *slotted(selection, {}, classes)))
+
+
+def measure(selection: Selection, keys: Keys, with_thresholds: bool = False) -> None:
+    """Fill the table `fourfold_measured`, with a row per group and scored class, and if asked `fourfold_spread`."""
     connection, definition = selection.connection, selection.definition
-    examples = fetch_examples(selection, keys, definition.scored)
-    defaults = {"grp": "0", "weight": "1", "class_rank": "0"}
-    filled = "".join(f", {value} as {name}" for name, value in defaults.items() if name not in examples)
-    with registered(connection, "fourfold_unranked", [examples]):
-        connection.execute(f"""
-            create or replace temp table fourfold_unranked_metrics as
-            with examples as (
-                select * replace (nullif(class_rank, 0) as class_rank), 1 as n
-                from (select *{filled} from fourfold_unranked)
-            )
-            from fourfold_pointwise('examples')""")
-    rankings = rank(examples)
-    del examples
-    points = in_parallel(Ranking.positive_points, rankings) or [empty_points()]
-    listed = f"class in {literal(definition.classes)}" if definition.classes else "true"
-    with registered(connection, "fourfold_ranked_points", points):
-        connection.execute(f"""
-            create or replace temp table fourfold_measured as
-            select {literal(selection.model)} as model, slot.* exclude (grp), {listed} as listed, {METRICS}
-            from fourfold_slots as slot
-            join fourfold_unranked_metrics using (grp)
-            left join fourfold_ranked('fourfold_ranked_points') using (grp)""")
-    return rankings
+    columns = "".join(f", {value} as {identifier(name)}" for name, value in keys.items())
+    connection.execute(f"""
+        create or replace temp table fourfold_spread as from fourfold_threshold_cache limit 0;
+        create or replace temp table fourfold_measured as
+        from (select * exclude (slice_by, slice, period) from fourfold_score_cache),
+            (select 0 as grp{columns} from fourfold_folded) limit 0""")
+    for classes in batches(selection):
+        query, has_slots = slotted(selection, keys, classes)
+        ranked = rank(measure_unranked(selection, fetch(selection, query, has_slots)))
+        if not ranked:
+            continue
+        has_ranks = not definition.multilabel and definition.positive is None
+        own = f"{literal(selection.model)} as model"
+        listed = f"class in {literal(definition.classes)}" if definition.classes else "true"
+        with registered(connection, "fourfold_ranked_points", in_parallel(Ranking.positive_points, ranked)):
+            connection.execute(f"""
+                insert into fourfold_measured by name
+                with true_classes as (from ({query}) where is_positive and {literal(has_ranks)})
+                select {own}, {listed} as listed, *
+                from fourfold_slots
+                join fourfold_unranked_metrics using (grp)
+                left join fourfold_true_class('true_classes') using (grp)
+                left join fourfold_ranked('fourfold_ranked_points') using (grp)""")
+        if with_thresholds:
+            with registered(connection, "fourfold_spread_points", [ranking.spread_points() for ranking in ranked]):
+                connection.execute(f"""
+                    insert into fourfold_spread by name select {own}, * exclude (grp)
+                    from fourfold_cutoffs('fourfold_spread_points') join fourfold_slots using (grp) where {listed}""")
 
 
-def empty_points() -> Columns:
-    return dict.fromkeys(("grp", "score", "tp", "tp_here", "fp", "fp_here", "positives", "negatives"), np.empty(0))
-
-
-def cutoffs(selection: Selection, rankings: list[Ranking]) -> None:
-    """Fill the table `fourfold_spread` from what `measure` ranked with no keys."""
-    with registered(
-        selection.connection, "fourfold_spread_points", [r.spread_points() for r in rankings] or [empty_points()]
-    ):
+def measure_unranked(selection: Selection, examples: Columns) -> Columns:
+    """Fill the table `fourfold_unranked_metrics`. Gives the examples back, so that the caller need not hold them."""
+    filled = ", 0 as grp" * ("grp" not in examples) + ", 1 as weight" * ("weight" not in examples)
+    with registered(selection.connection, "fourfold_unranked", [examples]):
         selection.connection.execute(f"""
-            create or replace temp table fourfold_spread as
-            select {literal(selection.model)} as model, class, threshold, tp, fp, fn, tn
-            from fourfold_cutoffs('fourfold_spread_points') join fourfold_slots using (grp)
-            where class in (select class from fourfold_measured where listed)""")
+            create or replace temp table fourfold_unranked_metrics as
+            with examples as (select *, 1 as n{filled} from fourfold_unranked)
+            select * exclude (probabilities) from fourfold_pointwise('examples')""")
+    return examples
 
 
 def fill(selection: Selection, changed: Window) -> None:
     """Rank a model's current scores: pooled, by each slice column, and by each period of the changed window."""
-    connection = selection.connection
-    cutoffs(selection, measure(selection, {}))
-    connection.execute("insert into fourfold_score_cache by name from fourfold_measured")
-    connection.execute("insert into fourfold_threshold_cache by name from fourfold_spread")
-    [slices] = values(connection, f"select slices from fourfold_runs where run_id = {selection.newest_run}")
+
+    def keep(slice_by: str | None = None) -> None:
+        selection.connection.execute(
+            f"insert into fourfold_score_cache by name select * exclude (grp), {literal(slice_by)} as slice_by "
+            "from fourfold_measured"
+        )
+
+    measure(selection, {}, with_thresholds=True)
+    keep()
+    selection.connection.execute("insert into fourfold_threshold_cache from fourfold_spread")
+    [slices] = values(selection.connection, f"select slices from fourfold_runs where run_id = {selection.newest_run}")
     for name in slices:
         measure(selection, {"slice": identifier(name)})
-        connection.execute(
-            f"insert into fourfold_score_cache by name select *, {literal(name)} as slice_by from fourfold_measured"
-        )
+        keep(name)
     if selection.definition.grain:
         measure(replace(selection, window=changed), {"period": "period"})
-        connection.execute("insert into fourfold_score_cache by name from fourfold_measured")
+        keep()

@@ -5,7 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from functools import cache, cached_property
 
 from fourfold import engine
 from fourfold.definition import History
@@ -17,7 +17,10 @@ from fourfold.periods import Window
 from fourfold.store import catalog, land, upkeep
 from fourfold.store.file import StoreFile
 from fourfold.store.land import Origin
+from fourfold.store.prepared import MAX_ROWS, Fetched, Packed, Statements
 from fourfold.store.selection import Selection, all_models
+
+SHARED_LOCK = threading.Lock()
 
 
 class Store(ABC):
@@ -30,10 +33,18 @@ class Store(ABC):
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[Connection]:
-        """A connection that sees one whole state."""
+        """A connection that sees one whole state of the tables and macros."""
+
+    def reading_views(self) -> AbstractContextManager[Connection]:
+        """The same, with the views."""
+        return self.reading()
 
     @abstractmethod
     def history(self, origin: Origin) -> History: ...
+
+    def fetch_counts(self, connection: Connection, query: str, fetch: Callable[[Connection, str], Fetched]) -> Fetched:
+        """Run a query that reads only folded rows and listed classes."""
+        return fetch(connection, query)
 
     def delete(self, choose: Callable[[Connection], list[int]]) -> list[int]:
         """Delete runs with one of the functions in `upkeep`, and give their space back. Gives their ids."""
@@ -46,18 +57,34 @@ class Store(ABC):
 
 @cache
 def shared_catalog(process: int) -> Connection:
-    """Creating the views costs more than a small evaluation, so each process does it once."""
+    """Creating the macros costs more than a small evaluation, so each process does it once."""
     connection = engine.connect()
-    catalog.create_in_memory(connection)
+    connection.execute(catalog.in_memory()[0])
     return connection
+
+
+@cache
+def add_shared_views(process: int) -> None:
+    shared_catalog(process).execute(catalog.in_memory()[1])
+
+
+@cache
+def shared_statements(process: int) -> Statements:
+    return Statements(engine.session(shared_catalog(process)))
 
 
 class MemoryStore(Store):
     place = MEMORY
 
     def __init__(self) -> None:
-        self.connection = engine.session(shared_catalog(os.getpid()))
+        with SHARED_LOCK:
+            self.connection = engine.session(shared_catalog(os.getpid()))
         self.lock = threading.RLock()
+
+    def reading_views(self) -> AbstractContextManager[Connection]:
+        with SHARED_LOCK:
+            add_shared_views(os.getpid())
+        return self.reading()
 
     def staging(self) -> AbstractContextManager[Connection]:
         return self.reading()
@@ -66,6 +93,16 @@ class MemoryStore(Store):
     def reading(self) -> Iterator[Connection]:
         with self.lock:
             yield self.connection
+
+    @cached_property
+    def packed(self) -> Packed | None:
+        query = "select count(*) + coalesce(sum(len(label_sets.classes)), 0) from fourfold_folded"
+        return Packed(self.connection) if engine.values(self.connection, query)[0] <= MAX_ROWS else None
+
+    def fetch_counts(self, connection: Connection, query: str, fetch: Callable[[Connection, str], Fetched]) -> Fetched:
+        if self.packed is None:
+            return fetch(connection, query)
+        return shared_statements(os.getpid()).fetch(self.packed, query, fetch)
 
     def history(self, origin: Origin) -> History:
         return History()
