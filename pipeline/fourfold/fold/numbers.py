@@ -35,7 +35,9 @@ def number(table: Table, alias: str, style: Style | None) -> str:
     if not table.is_text(alias):
         if table.type_of(alias).endswith(("]", "DATE", "TIMESTAMP", "ZONE")) or "STRUCT" in table.type_of(alias):
             raise InputError(f"{table.place(alias)} holds {table.type_of(alias)} values, not numbers.")
-        return f"cast({alias} as double)"
+        # PostgreSQL has no cast from boolean to double.
+        value = f"cast({alias} as integer)" if table.type_of(alias) == "BOOLEAN" else alias
+        return f"cast({value} as double)"
     text = f"cast({alias} as varchar)"
     if style:
         return style.parse(text)

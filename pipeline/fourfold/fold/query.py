@@ -91,7 +91,8 @@ class Fold:
     def rows(self) -> str:
         """One row per source row in the window, with its truth, and NULL for each number that is not usable."""
         rows = self.join.joined(self.predictions(), self.typed)
-        if not self.number_aliases:
+        keys = {alias: self.key(alias) for alias in [*self.label_keys, *self.group_keys]}
+        if not self.number_aliases and list(keys) == list(keys.values()):
             return rows
         checked = {alias: f"case when {numbers.usable(alias, alias)} then {alias} end" for alias in self.number_aliases}
         if self.job.score_digits is not None:
@@ -100,9 +101,14 @@ class Fold:
             checked["n"] = f"cast({checked.pop('count')} as bigint)"
             if self.weighted:
                 checked["weight"] += f" * {checked['n']}"
-        others = [*self.label_keys, *self.group_keys, *self.roles.ids, *self.roles.carried]
-        columns = [*others, *(f"{value} as {alias}" for alias, value in checked.items())]
+        columns = [*self.roles.ids, *self.roles.carried]
+        columns += [value if value == alias else f"{value} as {alias}" for alias, value in (keys | checked).items()]
         return f"select {', '.join(columns)} from ({rows}) as joined"
+
+    def key(self, alias: str) -> str:
+        """Zero and NaN lose their sign, which SQL ignores in grouping but shows in text."""
+        is_float = {table.type_of(alias) for table in self.roles.holders(alias)} in ({"FLOAT"}, {"DOUBLE"})
+        return f"case when {alias} < 0 then {alias} else abs({alias}) end" if is_float else alias
 
     def predictions(self) -> str:
         table = self.roles.predictions

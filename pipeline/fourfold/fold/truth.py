@@ -19,6 +19,9 @@ def as_text(table: Table, alias: str) -> str:
         return f"cast(to_json({alias}) as varchar)"
     if re.fullmatch(r"\w*INT\w*", kind):
         return text
+    if kind in ("FLOAT", "DOUBLE"):  # Engines turn to exponents at different sizes: Spark writes 1.0E7.
+        is_whole = f"abs({alias}) < 1e18 and {alias} = floor({alias})"
+        return f"case when {is_whole} then cast(cast({alias} as bigint) as varchar) else {text} end"
     whole = f"regexp_replace(trim({text}), '^(-?[0-9]+)[.]0+$', '\\1')"
     plain = f"case when {text} like '%.0%' then {whole} else trim({text}) end"
     return f"nullif({plain}, '')" if alias.startswith("id_") or not table.is_text(alias) else text
@@ -139,7 +142,7 @@ def stamp(connection: Connection, table: Table, tz: str, time_format: str | None
         if inferred := times.settle_format(connection, table, "truth_time", value, may_infer=True):
             value = reading(inferred)
     else:
-        value = "epoch(truth_time)"
+        value = f"epoch({times.local_time(table, 'truth_time', 'UTC', None)})"
     query = f"select count(*) as n from ({table.select('truth_time')}) as raw where {value} is null"
     if missing := values(connection, f"from {table.source.run(query)}")[0]:
         raise InputError(

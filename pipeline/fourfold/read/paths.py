@@ -50,7 +50,7 @@ def expanded(given: Sequence[str], notes: list[str]) -> list[str]:
 
 def refuse_delta_table(folder: Path) -> None:
     if os.path.isdir(folder / "_delta_log"):  # noqa: PTH112 (Path.is_dir raises in a folder that may not be listed)
-        raise InputError(f"{folder} is a Delta table, whose files hold deleted rows too. Read it as a table.")
+        raise InputError(f"{folder} is a Delta table, whose files hold deleted rows too. Give that folder alone.")
 
 
 def matches(path: str, notes: list[str]) -> list[str]:
@@ -71,7 +71,10 @@ def matches(path: str, notes: list[str]) -> list[str]:
 
 
 def files_in(folder: str, notes: list[str]) -> list[str]:
-    files = sorted(walked(folder))
+    return data_files(sorted(walked(folder)), notes)
+
+
+def data_files(files: list[str], notes: list[str]) -> list[str]:
     data = [file for file in files if format_by_name(file)]
     if data and len(data) < len(files):
         others = sorted(set(files) - set(data))

@@ -31,6 +31,7 @@ class Source(ABC):
     columns: Mapping[str, str]  # name to DuckDB type, in order; a nested field appears as `output.label`
     empty_is_null = False  # whether NULL stands for an empty cell, as in CSV
     remote = False  # whether queries run in another engine, so that only folded rows should travel
+    dialect = "duckdb"  # of the engine that runs the queries, as sqlglot names it
 
     @abstractmethod
     def select(self, columns: Mapping[str, str], where: str | None = None) -> str:

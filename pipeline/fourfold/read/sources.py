@@ -1,7 +1,10 @@
 """Choose the reader for a source."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -9,6 +12,7 @@ import duckdb
 from fourfold.definition import name_key
 from fourfold.engine import literal
 from fourfold.errors import InputError, counted, listing
+from fourfold.job import flag
 from fourfold.read import frames
 from fourfold.read.delimited import csv_tables
 from fourfold.read.files import File, fetched
@@ -19,20 +23,73 @@ from fourfold.read.paths import expanded, partitions, readable
 from fourfold.read.source import Reading, Source
 from fourfold.read.tables import Field, Table, Tables
 
+SCHEME = re.compile(r"([a-z][\w+:]+)://", re.IGNORECASE)
+S3_SCHEMES = ("s3", "s3a")
+DATABASE_HEADERS = {"sqlite": rb"SQLite format 3\0", "duckdb": rb"(?s).{8}DUCK..\0\0"}
+DATABASE_OPTIONS = ("table", "query", "keep_rows")
+
 
 def open_source(source: Any, reading: Reading) -> Source:
-    """A path, glob or folder, a list of them, `-` for standard input, a frame, or a dict of columns."""
+    """A path, glob, folder or URL, a list of them, `-` for standard input, a frame, or a dict of columns."""
     paths = source if isinstance(source, list | tuple) else [source]
+    is_truth = source is not reading.job.source and any(source is truth for truth in reading.job.truth)
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
-        is_truth = source is not reading.job.source and any(source is truth for truth in reading.job.truth)
-        return open_files([os.fspath(path) for path in paths], reading, is_truth)
-    table = object_table(source, reading)
+        opened = open_places([os.fspath(path) for path in paths], reading, is_truth)
+    else:
+        opened = open_object(source, reading)
+    for name in () if opened.remote or is_truth else DATABASE_OPTIONS:
+        if getattr(reading.job, name) not in (None, False):
+            raise InputError(f"{flag(name)} is for a database, and {opened.description} is not one. Leave it out.")
+    return opened
+
+
+def open_places(given: Sequence[str], reading: Reading, is_truth: bool) -> Source:
+    kind = next((url[1].lower() for place in given if (url := SCHEME.match(place))), None) or kind_of(given[0])
+    if kind in S3_SCHEMES:
+        from fourfold.read.s3 import open_s3
+
+        return open_s3(given, reading, is_truth)
+    if kind is None:
+        return open_files(given, reading, is_truth)
+    if given[1:]:
+        raise InputError("a database or a Delta table cannot be read with other sources. Give it alone.")
+    if kind == "delta":
+        from fourfold.read.delta import open_delta
+
+        return open_delta(given[0], reading)
+    if is_truth:
+        raise InputError("--truth takes files and frames. For a table in the source's database, use --truth-table.")
+    from fourfold.read.database.opening import open_database
+
+    return open_database(kind, given[0], reading)
+
+
+def kind_of(place: str) -> str | None:
+    """What a path is, if it is no plain file or folder."""
+    with suppress(OSError, RuntimeError, ValueError):  # The file readers explain these.
+        path = Path(place).expanduser()
+        if not path.is_file():
+            return "delta" if (path / "_delta_log").is_dir() else None
+        if path.suffix == ".duckdb":  # Looking inside would drop any lock that this process has on it.
+            return "duckdb"
+        with path.open("rb") as file:
+            start = file.read(16)
+        return next((kind for kind, header in DATABASE_HEADERS.items() if re.match(header, start)), None)
+    return None
+
+
+def open_object(source: Any, reading: Reading) -> Source:
+    # By name, so that no library is imported just to find that the source is not one of its own.
+    kinds = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(source).__mro__}
+    if "pyspark.DataFrame" in kinds:
+        from fourfold.read.database.spark import spark_frame
+
+        return spark_frame(source.to_spark() if hasattr(type(source), "to_spark") else source, reading)
+    table = object_table(source, kinds, reading)
     return Tables([table], reading, name="predictions", description=table.places[0], identity="python")
 
 
-def object_table(source: Any, reading: Reading) -> Table:
-    # By name, so that no library is imported just to find that the source is not one of its own.
-    kinds = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(source).__mro__}
+def object_table(source: Any, kinds: set[str], reading: Reading) -> Table:
     if isinstance(source, Mapping):
         from fourfold.read.sequences import frame_of
 

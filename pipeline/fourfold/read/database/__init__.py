@@ -1,0 +1,1 @@
+"""Tables and queries in a database, which runs the fold itself."""

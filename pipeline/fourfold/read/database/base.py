@@ -1,0 +1,111 @@
+"""What every database does: describe a relation, and stream the result of a query into DuckDB."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
+from typing import Any
+
+from duckdb.sqltypes import DuckDBPyType
+
+from fourfold.engine import ArrowStream, identifier
+from fourfold.errors import FourfoldError, InputError, UnavailableError
+from fourfold.read.drivers import replacing_errors, without
+from fourfold.read.frames import unique_name
+from fourfold.read.source import Reading
+from fourfold.read.tables import Field
+
+# The SQL standard's classes for bad data, what is not supported, a write, and a bad name or syntax; not access denied.
+BAD_INPUT = re.compile("(?!42501)(22|0A|25006|3F|42)")
+# The rows of a relation, as `Relation.select` names them in a query. Their own SQL is in the database's dialect.
+STAND_IN = re.compile(r"""["`]?(fourfold_rows_\d+_[0-9a-f]+)["`]?""")
+
+
+class Database(ABC):
+    dialect: str  # as sqlglot names it
+
+    def __init__(self, reading: Reading, place: str, identity: str = "", secrets: Sequence[str] = ()) -> None:
+        self.reading, self.place, self.identity, self.secrets = reading, place, identity or place, secrets
+        self.stand_ins: dict[str, str] = {}
+
+    @abstractmethod
+    def batches(self, sql: str) -> Any:
+        """A generator of the result in parts that each have an Arrow stream. There is always at least one."""
+
+    @abstractmethod
+    def tables(self) -> Iterable[str]: ...
+
+    @abstractmethod
+    def is_bad_input(self, error: Exception) -> bool:
+        """Whether the job or the data is at fault, so that trying again cannot help."""
+
+    def guarded(self) -> AbstractContextManager[None]:
+        def explain(error: Exception) -> FourfoldError:
+            cause = without(self.secrets, self.cause(error))[:400].rstrip(". ")
+            if self.is_bad_input(error):
+                return InputError(f"{self.place} says: {cause}.")
+            return UnavailableError(f"cannot read {self.place}, so nothing landed: {cause}.")
+
+        return replacing_errors(explain)
+
+    def cause(self, error: Exception) -> str:
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+
+    def quoted(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`" if self.dialect in ("spark", "bigquery") else identifier(name)
+
+    def fields(self, relation: str) -> dict[str, Field]:
+        """Each column and nested field, with the SQL that reads it and its type in DuckDB."""
+        with self.guarded():
+            blank, *_ = self.batches(f"select * from {relation} limit 0")
+            types = self.reading.connection.from_arrow(blank).types
+        return {
+            name: field
+            for column, kind in zip(blank.schema, types, strict=True)
+            for name, field in self.nested(column.name, self.quoted(column.name), kind, column.metadata or {})
+        }
+
+    def nested(
+        self, name: str, sql: str, kind: DuckDBPyType, metadata: Mapping[bytes, bytes]
+    ) -> Iterator[tuple[str, Field]]:
+        yield name, self.field(sql, str(kind), metadata)
+        for child, child_kind in kind.children if kind.id == "struct" else ():
+            assert isinstance(child_kind, DuckDBPyType)
+            yield from self.nested(f"{name}.{child}", f"({sql}).{self.quoted(child)}", child_kind, {})
+
+    def field(self, sql: str, kind: str, metadata: Mapping[bytes, bytes]) -> Field:
+        """How to read a column so that it groups and compares as it would in DuckDB."""
+        return Field(sql, kind)
+
+    def stand_in(self, rows: str) -> str:
+        """A name for a query in the database's own dialect, which keeps it from being translated."""
+        return self.stand_ins.setdefault(rows, f"fourfold_rows_{len(self.stand_ins)}_{id(self):x}")
+
+    def render(self, query: str) -> str:
+        from fourfold.read.database.translate import translated  # sqlglot is slow to import
+
+        rows = {name: sql for sql, name in self.stand_ins.items()}
+        text = query if self.dialect == "duckdb" else translated(query, self.dialect)
+        return STAND_IN.sub(lambda found: f"({rows[found[1]]}) as chosen", text)
+
+    def run(self, query: str) -> str:
+        return self.fetch(self.render(query), unique_name())
+
+    def fetch(self, sql: str, table: str) -> str:
+        """Fill a temporary table, so that a result that is cut short fails here and is never half used."""
+        connection, batch_name = self.reading.connection, unique_name()
+        self.reading.cleanup.callback(connection.execute, f"drop table if exists temp.{table}")
+        statement = f"create temp table {table} as"
+        with self.guarded(), closing(self.batches(sql)) as batches:
+            for batch in batches:
+                connection.register(batch_name, ArrowStream(batch))
+                try:
+                    connection.execute(f"{statement} from {batch_name}")
+                finally:
+                    connection.unregister(batch_name)
+                statement = f"insert into {table}"
+            self.retype(table, batch)
+        return table
+
+    def retype(self, table: str, batch: Any) -> None:  # noqa: B027
+        """Restore any type that the driver could not give in Arrow."""

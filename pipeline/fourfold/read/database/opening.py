@@ -1,0 +1,39 @@
+"""Choose the driver for a database."""
+
+from pathlib import Path
+
+from fourfold.errors import InputError
+from fourfold.read.database.adbc import SCHEMES, other_warehouse
+from fourfold.read.database.address import Address
+from fourfold.read.database.base import Database
+from fourfold.read.database.duckdb_file import DuckDBFile
+from fourfold.read.database.postgres import Postgres
+from fourfold.read.database.relation import Relation, open_relation
+from fourfold.read.database.spark import spark_connect
+from fourfold.read.database.sqlite_file import SQLiteFile
+from fourfold.read.source import Reading
+
+FILES = {"duckdb": DuckDBFile, "sqlite": SQLiteFile}
+
+
+def open_database(kind: str, location: str, reading: Reading) -> Relation:
+    """`kind` is a URL's scheme, or what a file was found to be."""
+    return open_relation(connected(kind, location, reading), reading.job.table, reading.job.query)
+
+
+def connected(kind: str, location: str, reading: Reading) -> Database:
+    if kind in FILES:
+        place = location.removeprefix(f"{kind}:///")
+        if "://" in place:
+            raise InputError(f"give the file's path, or a URL such as {kind}:///folder/file.")
+        if not (path := Path(place).expanduser()).is_file():
+            raise InputError(f"{place} does not exist.")
+        return FILES[kind](reading, place, str(path.resolve()))
+    if kind.partition("+")[0] in ("postgresql", "postgres"):
+        return Postgres(reading, Address(location))
+    if kind == "sc":
+        return spark_connect(reading, Address(location))
+    if kind in SCHEMES:
+        return other_warehouse(reading, Address(location))
+    known = ", ".join(f"{scheme}://" for scheme in ("postgresql", "sc", *FILES, *SCHEMES, "s3"))
+    raise InputError(f"a {kind}:// URL cannot be read. These can: {known}.")

@@ -1,0 +1,73 @@
+"""PostgreSQL. A run is one read-only transaction, so that the fold and its checks see the same rows."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from fourfold.engine import identifier, values
+from fourfold.errors import InputError
+from fourfold.read.database.adbc import Adbc
+from fourfold.read.database.address import Address
+from fourfold.read.drivers import driver
+from fourfold.read.source import Reading
+from fourfold.read.tables import Field
+
+TYPE = b"POSTGRESQL:type"
+NATIVE = re.compile(r"(BOOLEAN|SMALLINT|INTEGER|BIGINT|FLOAT|DOUBLE|DATE|TIMESTAMP.*|STRUCT.*)(\[\])?")
+# An error in mid-result comes with no SQLSTATE.
+BAD_DATA = re.compile("division by zero|invalid input|out of range|read-only transaction|not recognized")
+MAX_DECIMAL_DIGITS = 38
+CONNECT_SECONDS = 30
+
+
+class Postgres(Adbc):
+    def __init__(self, reading: Reading, address: Address) -> None:
+        dbapi = driver("adbc_driver_postgresql.dbapi", "postgres")
+        place, _, parameters = address.rest.partition("?")
+        # By default libpq waits for ever. Of two values, the later one counts.
+        timeout = "" if "PGCONNECT_TIMEOUT" in os.environ else f"connect_timeout={CONNECT_SECONDS}&"
+        url = f"postgresql://{place}?{timeout}{parameters}".rstrip("?&")
+        super().__init__(reading, address, "postgres", lambda: dbapi.connect(url))
+        self.probes.clear()  # The tests show all that on a real server.
+        self.begin()
+
+    def begin(self) -> None:
+        with self.guarded(), self.connection.cursor() as cursor:
+            cursor.executescript(
+                "set transaction isolation level repeatable read, read only; set local client_encoding = 'UTF8';"
+                "set local standard_conforming_strings = on; set local extra_float_digits = 1"
+            )
+
+    def fields(self, relation: str) -> dict[str, Field]:
+        try:
+            return super().fields(relation)
+        except InputError:
+            with self.guarded():
+                self.connection.rollback()  # An unknown name ends the transaction.
+            self.begin()
+            raise
+
+    def field(self, sql: str, kind: str, metadata: Mapping[bytes, bytes]) -> Field:
+        """Enums, char(n), citext and the rest become text that is equal only where its bytes are."""
+        if metadata.get(TYPE) in (b"numeric", b"money"):
+            return Field(f"cast({sql} as numeric)", "DECIMAL")
+        if NATIVE.fullmatch(kind) or kind == "UUID":
+            return Field(sql, kind)
+        brackets = "[]" * kind.endswith("]")
+        return Field(f'cast({sql} as text{brackets}) collate "C"', f"VARCHAR{brackets}")
+
+    def retype(self, table: str, batch: Any) -> None:
+        """NUMERIC arrives as text, with any number of decimals. What no DECIMAL holds exactly stays text."""
+        connection = self.reading.connection
+        for name in (identifier(c.name) for c in batch.schema if (c.metadata or {}).get(TYPE) == b"numeric"):
+            whole, scale = (f"coalesce(max(length(split_part({name}, '.', {part}))), 0)" for part in (1, 2))
+            fits = f"{whole} + {scale} <= {MAX_DECIMAL_DIGITS} and count(*) filter ({name} like '%inf') = 0"
+            [digits] = values(connection, f"select case when {fits} then {scale} end from {table}")
+            kind = "varchar" if digits is None else f"decimal({MAX_DECIMAL_DIGITS}, {digits})"
+            connection.execute(f"alter table {table} alter {name} type {kind} using nullif({name}, 'nan')")
+
+    def is_bad_input(self, error: Exception) -> bool:
+        if isinstance(error, OSError):
+            return bool(BAD_DATA.search(str(error)))
+        return bool(getattr(error, "sqlstate", None)) and super().is_bad_input(error)
