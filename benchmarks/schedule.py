@@ -85,7 +85,7 @@ def under_a_reader(folder: Path, path: Path) -> Iterator[Line]:
             "set enable_progress_bar = false; create table ballast as select hash(range) from range(125000000)"
         )
     shutil.copyfile(store, quiet := folder / "quiet.duckdb")
-    f"import duckdb, sys\nfor _ in sys.stdin: c = None; c = duckdb.connect('{store}', True); print(flush=True)"
+    script = f"import duckdb, sys\nfor _ in sys.stdin: c = None; c = duckdb.connect('{store}', True); print(flush=True)"
     with subprocess.Popen(
         [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as reader:

@@ -1,5 +1,7 @@
 import pytest
 
+import fourfold
+
 ROWS = ("ts,actual,predicted,shop", "2026-12-01,a,a,x", "2026-12-02,b,a,y")
 
 
@@ -33,6 +35,11 @@ def test_one_models_fault_does_not_stop_the_others(cli, jobs):
     assert 'model "a": ' in outcome.err
     assert 'model "b": 1 check of 1 failed' in outcome.err
     assert cli("report b --format json").json["summary"]["n"] == 2
+
+
+def test_from_python(jobs):
+    path = jobs('source = "in.csv"', "[models.a]", "[models.b]", "where = \"shop = 'x'\"")
+    assert [result.summary()["n"].item() for result in fourfold.evaluate_config(path, db=":memory:")] == [2, 1]
 
 
 def test_a_secret_from_the_environment_is_not_stored(cli, jobs, folder, monkeypatch):

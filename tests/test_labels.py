@@ -65,6 +65,12 @@ def test_near_spellings_do_not_split_a_slice_in_silence():
     assert evaluate(rows, by="shop", spelling="loose").summary(by="shop").select("shop", "n").rows() == [("North", 2)]
 
 
+def test_a_footer_is_not_a_class(write):
+    with pytest.raises(InputError, match='"Average" only in rows with no prediction'):
+        evaluate(write("in.csv", "actual,predicted,w", "a,a,1", "b,a,3", "Average,,2"))
+    assert evaluate(write("in.csv", "actual,predicted", "good,good", "average,good")).summary()["classes"].item() == 2
+
+
 def test_a_typed_nan_is_missing():
     result = evaluate(pl.DataFrame({"actual": [1.0, np.nan, 2.0], "predicted": [1.0, 1.0, np.nan]}))
     assert result.summary().select("n", "unlabelled", "unanswered").row(0) == (2, 1, 1)

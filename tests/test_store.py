@@ -159,13 +159,13 @@ def test_prune_gives_the_space_back_and_keeps_the_newest(stored):
     assert stored("select count(*) from scores") == [(200_000,)]
 
 
-def test_drop_takes_a_models_rows_and_columns_and_never_reuses_an_id(cli, stored):
-    cli(f"run {DATA}/earthquakes.csv --score score --positive quake --by n")
+def test_drop_takes_a_models_rows_and_never_reuses_an_id(cli, stored):
+    cli(f"run {DATA}/earthquakes.csv --score score --positive quake")
     assert "--yes" in cli("drop earthquakes", exits=2).err
     cli("drop earthquakes --yes")
     cli(f"run {ANIMALS}")
     assert stored("select run_id, model from runs") == [(2, "animals")]
-    assert stored("from score_metrics") == stored("from duckdb_columns() where column_name = 'n_slice'") == []
+    assert stored("from score_metrics") == []
 
 
 def test_a_name_that_another_source_has_taken_needs_the_model_option(cli, write):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from fourfold.errors import FourfoldError, GateError, InputError, NotJudgedError, RuleFailedError, UnavailableError
 
 if TYPE_CHECKING:
-    from fourfold.api import Result, evaluate, open, show_sql
+    from fourfold.api import Result, evaluate, evaluate_config, open, show_sql
 
 __all__ = [
     "FourfoldError",
@@ -16,6 +16,7 @@ __all__ = [
     "RuleFailedError",
     "UnavailableError",
     "evaluate",
+    "evaluate_config",
     "open",
     "show_sql",
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 from fourfold import finish, run
 from fourfold.analyse import metrics
 from fourfold.analyse.gates import enforce
+from fourfold.config import read_jobs
 from fourfold.engine import Connection, Row
 from fourfold.errors import InputError
 from fourfold.job import Job, Location, default_store
@@ -171,7 +173,15 @@ def evaluate(job: Job) -> Result:
     and `count` take the values themselves. With `require`, it raises RuleFailedError or NotJudgedError unless
     every rule passes; the run lands all the same.
     """
-    job = with_source(job)
+    return perform(with_source(job))
+
+
+def evaluate_config(path: Location, **overrides: Any) -> list[Result]:
+    """Run each model of a TOML file, as `fourfold run --config` does."""
+    return finish.each_job(read_jobs(Path(path), overrides), perform)
+
+
+def perform(job: Job) -> Result:
     landed = run.run(job)
     result = Result(landed.store, fetch_frame, landed.rows, job.beta)
     checks = finish.judge(job, landed, result)

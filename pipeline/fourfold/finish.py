@@ -1,13 +1,18 @@
 """What a job asks for once its rows have landed."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from fourfold.analyse.gates import Gates
 from fourfold.engine import Row
-from fourfold.errors import GateError, InputError, UnavailableError
+from fourfold.errors import FourfoldError, GateError, InputError, UnavailableError, shown
 from fourfold.job import Job
 from fourfold.results import Results
 from fourfold.run import Run
+
+Done = TypeVar("Done")
+# Exit codes, the gravest first. A model that did not land comes before a rule that failed.
+GRAVITY = (4, 2, 1, 3)
 
 
 def judge(job: Job, run: Run, results: Results[Any]) -> list[Row]:
@@ -33,3 +38,19 @@ def publish(job: Job, run: Run, results: Results[Any], checks: list[Row]) -> Non
             results.html(job.html, checks=checks)
     except (InputError, UnavailableError) as error:
         raise UnavailableError(f"the run landed, but: {error}") from None  # Exit 2 would promise an unchanged store.
+
+
+def each_job(jobs: Sequence[Job], do: Callable[[Job], Done]) -> list[Done]:
+    """One model's failure does not stop the others. In the end the gravest is raised, with every message."""
+    done, failures = [], []
+    for job in jobs:
+        try:
+            done.append(do(job))
+        except FourfoldError as error:
+            error.args = (f"model {shown(job.model)}: {error}",) if len(jobs) > 1 else error.args
+            failures.append(error)
+    if failures:
+        gravest = min(failures, key=lambda error: GRAVITY.index(error.exit_code))
+        gravest.args = ("\n".join(map(str, failures)),)
+        raise gravest
+    return done

@@ -1,5 +1,6 @@
 """What can be asked of landed rows. The command line and the Python API both call this."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 Frame = TypeVar("Frame")
 Names = str | Sequence[str]
 When = str | date | None
+# A PIVOT or an EXPLAIN does not show what kind of statement it holds.
+WRITES = re.compile(r"\b(create|alter|drop|insert|update|delete|merge|copy|attach)\s", re.IGNORECASE)
 
 
 class Results(Generic[Frame]):
@@ -80,7 +83,7 @@ class Results(Generic[Frame]):
         with self._store.reading_views() as connection:
             try:
                 kinds = [statement.type.name for statement in connection.extract_statements(query)]
-                if kinds not in (["SELECT"], ["MULTI"]) and not (kinds == ["EXPLAIN"] and "analy" not in query.lower()):
+                if kinds != ["SELECT"] and not (kinds in (["MULTI"], ["EXPLAIN"]) and not WRITES.search(query)):
                     raise InputError(
                         "only one query that reads is allowed here. To add tables or views, open the store in DuckDB."
                     )

@@ -222,7 +222,12 @@ def add_paired_auc(result: Comparison, pairing: Pairing) -> None:
 
 def add_auc(result: Comparison, baseline: float | None, candidate: float | None, variance: float | None) -> None:
     row = {"metric": "roc_auc", **difference(baseline, candidate), "low": None, "high": None}
-    if variance and row["difference"] is not None:
+    # No variance is believable only where the two models rank alike.
+    if (
+        variance is not None
+        and row["difference"] is not None
+        and (variance or (result.paired and not row["difference"]))
+    ):
         margin = intervals.z_score(result.confidence) * sqrt(variance)
         row |= {"low": row["difference"] - margin, "high": row["difference"] + margin}
     result.metrics.append(row)

@@ -19,8 +19,6 @@ from fourfold.results import Results
 from fourfold.store.stores import open_store
 
 Store = Results[Table]
-# Of several models' exit codes, the first in this order stands for all. A model that did not land comes first.
-GRAVITY = (4, 2, 1, 3)
 
 
 def opened(db: str, wait: float) -> Store:
@@ -38,19 +36,13 @@ def run(format: str, show_sql: bool, config: str | None = None, **flags: Any) ->
         print("\n\n".join(f"{running.show_sql(job)};" for job in jobs))
         return
     reports: list[Report] = []
-    failures: list[FourfoldError] = []
-    for job in jobs:
-        try:
-            run_one(job, reports)
-        except FourfoldError as error:
-            error.args = (f"model {shown(job.model)}: {error}",) if len(jobs) > 1 else error.args
-            failures.append(error)
-    if reports or not failures:
-        show_reports(reports, format, several=len(jobs) > 1)
-    if failures:
-        gravest = min(failures, key=lambda error: GRAVITY.index(error.exit_code))
-        gravest.args = ("\nerror: ".join(map(str, failures)),)
-        raise gravest
+    try:
+        finish.each_job(jobs, lambda job: run_one(job, reports))
+    except FourfoldError:
+        if reports:
+            show_reports(reports, format, several=len(jobs) > 1)
+        raise
+    show_reports(reports, format, several=len(jobs) > 1)
 
 
 def run_one(job: Job, reports: list[Report]) -> None:

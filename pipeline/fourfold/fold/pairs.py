@@ -1,16 +1,19 @@
 """The task with one label a row."""
 
+import re
 from functools import cached_property
 
 from fourfold.engine import identifier, literal, values
-from fourfold.errors import InputError
+from fourfold.errors import InputError, shown
 from fourfold.fold.binary import choose_sides
 from fourfold.fold.labels import refuse_label_sets
 from fourfold.fold.query import grouped
-from fourfold.fold.renames import distinct_texts
+from fourfold.fold.renames import Names, distinct_texts
 from fourfold.fold.task import Task
+from fourfold.read.totals import TOTAL_WORDS
 
 SIDES = ("actual", "predicted")
+SUMMARY_WORD = re.compile(rf"^(?:{TOTAL_WORDS}|average|mean|overall):?$", re.IGNORECASE | re.MULTILINE)
 
 
 class Pairs(Task):
@@ -56,6 +59,7 @@ class Pairs(Task):
         if self.job.spelling != "exact":
             for column in columns.values():
                 refuse_label_sets(column, self.seen, self.job.separator)
+            self.refuse_summary_rows(texts["actual"], predicted)
         self.vocabulary.check_sides((self.place("actual"), self.place("predicted")), actual, predicted, self.size)
 
         if self.job.positive is not None or "score" in self.roles.scores:
@@ -71,6 +75,21 @@ class Pairs(Task):
             classes.setdefault("predicted", {str(place): name for place, name in enumerate(self.scored.values(), 1)})
         for side in SIDES:
             self.renames.add(side, {raw: classes[side].get(text or "") for raw, text in texts[side].items()})
+
+    def refuse_summary_rows(self, texts: Names, predicted: set[str]) -> None:
+        """A subtotal deep in a file, or an average below it, would pass for a class that is never answered."""
+        if not self.roles.predictions.source.empty_is_null or not SUMMARY_WORD.search(
+            "\n".join(filter(None, texts.values()))
+        ):
+            return
+        for raw, text in texts.items():
+            if text and SUMMARY_WORD.fullmatch(text) and text not in predicted and not self.vocabulary.declares([text]):
+                answers = f"select count(predicted) from {self.groups} where actual::varchar = {literal(raw)}"
+                if values(self.connection, answers) == [0]:
+                    raise InputError(
+                        f"{self.place('actual')} has {shown(text)} only in rows with no prediction, which look like "
+                        "totals. Delete those rows, or list it in --classes if it is a class."
+                    )
 
     def size(self) -> int:
         return int(values(self.connection, f"select sum(n) from {self.groups} where {self.evaluated}")[0])

@@ -66,7 +66,13 @@ class StoreFile:
     def compact(self, connection: Connection) -> None:
         """DuckDB reuses the blocks that a delete frees, but only a fresh file gives them back to the disk."""
         with self.as_writer(lambda: self.held(connection)), self.drafted(connection, copy=False):
-            connection.execute(f"copy from database fourfold_original to {identifier(self.name)}")
+            try:
+                connection.execute(f"copy from database fourfold_original to {identifier(self.name)}")
+            except duckdb.Error as error:  # As for a user's table with a foreign key to itself.
+                raise UnavailableError(
+                    f"the runs were deleted, but {self.place} could not be rewritten. Nothing else was lost, "
+                    f"and later runs will reuse the space. DuckDB says: {error}"
+                ) from None
 
     @contextmanager
     def as_writer(self, opening: Callable[[], AbstractContextManager[bool]]) -> Iterator[bool]:

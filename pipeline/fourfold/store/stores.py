@@ -14,7 +14,7 @@ from fourfold.errors import InputError
 from fourfold.fold.stage import Staged
 from fourfold.job import MEMORY, Location
 from fourfold.periods import Window
-from fourfold.store import catalog, land, upkeep
+from fourfold.store import catalog, land
 from fourfold.store.file import StoreFile
 from fourfold.store.land import Origin
 from fourfold.store.prepared import MAX_ROWS, Fetched, Packed, Statements
@@ -158,8 +158,6 @@ class FileStore(Store):
             with self.writing(connection):
                 deleted = choose(connection)
             if deleted:
-                with self.writing(connection):  # DuckDB cannot alter a table in the transaction that deleted from it.
-                    upkeep.drop_unused_columns(connection)
                 self.file.compact(connection)
         return deleted
 

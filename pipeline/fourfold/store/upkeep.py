@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from fourfold.definition import FIXED_COLUMNS, Definition
-from fourfold.engine import Connection, identifier, literal, rows, values
+from fourfold.definition import Definition
+from fourfold.engine import Connection, literal, rows, values
 from fourfold.errors import InputError, listing, shown
 from fourfold.periods import Window
-from fourfold.store import catalog
 from fourfold.store.land import refresh_scores
 from fourfold.store.selection import all_models, covered
 
@@ -65,17 +64,3 @@ def delete_runs(connection: Connection, run_ids: Sequence[int]) -> None:
         for table in (*ROW_TABLES, "fourfold_runs"):
             connection.execute(f"delete from {table} where run_id {chosen}")
         connection.execute(f"delete from fourfold_listed where listed_by {chosen}")
-
-
-def drop_unused_columns(connection: Connection) -> None:
-    """Drop the slice and carried columns that no run has any more."""
-    used = {name.lower() for name in values(connection, "select distinct unnest(slices || carried) from fourfold_runs")}
-    unused = [
-        f"alter table {table} drop column {identifier(column)};"
-        for table in ROW_TABLES
-        for column in connection.sql(f"from {table}").columns
-        if column.lower() not in used and column not in FIXED_COLUMNS
-    ]
-    if unused:
-        connection.execute("".join(unused))
-        catalog.create_views(connection)
