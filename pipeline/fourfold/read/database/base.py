@@ -82,11 +82,12 @@ class Database(ABC):
         return self.stand_ins.setdefault(rows, f"fourfold_rows_{len(self.stand_ins)}_{id(self):x}")
 
     def render(self, query: str) -> str:
-        from fourfold.read.database.translate import translated  # sqlglot is slow to import
+        if self.dialect != "duckdb":
+            from fourfold.read.database.translate import translated  # sqlglot is slow to import
 
+            query = translated(query, self.dialect)
         rows = {name: sql for sql, name in self.stand_ins.items()}
-        text = query if self.dialect == "duckdb" else translated(query, self.dialect)
-        return STAND_IN.sub(lambda found: f"({rows[found[1]]}) as chosen", text)
+        return STAND_IN.sub(lambda found: f"({rows[found[1]]}) as chosen", query)
 
     def run(self, query: str) -> str:
         return self.fetch(self.render(query), unique_name())

@@ -68,6 +68,4 @@ class Postgres(Adbc):
             connection.execute(f"alter table {table} alter {name} type {kind} using nullif({name}, 'nan')")
 
     def is_bad_input(self, error: Exception) -> bool:
-        if isinstance(error, OSError):
-            return bool(BAD_DATA.search(str(error)))
-        return bool(getattr(error, "sqlstate", None)) and super().is_bad_input(error)
+        return super().is_bad_input(error) if getattr(error, "sqlstate", None) else bool(BAD_DATA.search(str(error)))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from hashlib import sha256
 
 from fourfold.engine import identifier
 from fourfold.errors import InputError, listing, shown, suggestion
@@ -17,7 +18,8 @@ class Relation(Source):
 
     def __init__(self, database: Database, sql: str, name: str, description: str) -> None:
         self.database, self.sql, self.dialect = database, sql, database.dialect
-        self.name, self.description, self.identity = name, description, f"{database.identity} {sql}"
+        self.name, self.description = name, description
+        self.identity = f"{database.identity} {sha256(sql.encode()).hexdigest()[:16]}"  # A query may hold a secret.
         self.fields = database.fields(sql)
         self.columns = {column: field.type for column, field in self.fields.items()}
         self.checked_where = False

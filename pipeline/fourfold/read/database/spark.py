@@ -14,7 +14,7 @@ from fourfold.read.frames import unique_name
 from fourfold.read.source import Reading
 from fourfold.read.tables import Field
 
-RETRIES = 4  # about five seconds; the client's default is over ten minutes
+RETRIES = 4  # They take seconds, where the default takes over ten minutes.
 
 
 class Spark(Database):
