@@ -1,0 +1,84 @@
+"""Spark frames, Spark's own types, and more than one executor."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fourfold import evaluate
+from fourfold.errors import InputError
+from support import ROOT
+from warehouse.servers import LOOPBACK, PASSWORD, cut_after, free_port
+
+BIRDS = "select id, id % 2 as actual, named_struct('label', int(id % 3 = 0)) as output from range(6)"
+
+
+@pytest.fixture(params=["classic", "connect"])
+def session(request, spark_server):
+    from pyspark.sql.connect.session import SparkSession
+
+    classic, url = spark_server
+    if request.param == "classic":
+        yield classic
+    else:
+        connected = SparkSession(url)
+        yield connected
+        connected.stop()
+
+
+def test_a_frame_is_evaluated_and_its_session_left_as_it_was(session):
+    frame = session.sql(BIRDS).cache()
+    assert evaluate(frame, predicted="output.label", where="id rlike '[0-4]'").summary()["accuracy"][0] == 3 / 5
+    assert frame.storageLevel.useMemory
+    assert not session.sql("show views").collect()
+    frame.unpersist()
+
+
+def test_a_frame_takes_no_table(session):
+    with pytest.raises(InputError, match="do not apply to a Spark frame"):
+        evaluate(session.sql(BIRDS), table="birds")
+
+
+def test_a_collation_that_ignores_case_merges_nothing(spark):
+    query = "select collate(col, 'UTF8_LCASE') as actual, 'owl' as predicted from explode(array('owl', 'Owl'))"
+    assert evaluate(spark.source, query=query, spelling="exact").summary()["accuracy"][0] == 1 / 2
+
+
+def test_unknown_tables_and_failing_rows_exit_2(spark, spark_server, cli):
+    spark_server[0].sql(f"create view sightings as {BIRDS}")
+    assert "Did you mean --table sightings?" in cli(f"run {spark.source} --table sighting", exits=2).err
+    line = f"run {spark.source} --table sightings --predicted output.label --where '1 / id > 0'"
+    assert "DIVIDE_BY_ZERO" in cli(line, exits=2).err
+    spark_server[0].sql("drop view sightings")
+
+
+def test_an_unreachable_server_exits_4_soon_and_keeps_the_token(need, cli):
+    need("pyspark", "grpc")
+    message = cli(f"run 'sc://{LOOPBACK}:{free_port()}/;token={PASSWORD}' --table t", exits=4).err
+    assert "Connection refused" in message
+    assert PASSWORD not in message
+    assert not Path("fourfold.duckdb").exists()
+
+
+def test_a_connection_cut_in_mid_result_exits_4_and_lands_nothing(spark, cli):
+    query = "select id % 2 as actual, rand(0) as p from range(200000)"
+    with cut_after(500_000, spark.source) as relayed:
+        assert "nothing landed" in cli(f"run {relayed} --query '{query}' --score p", exits=4).err
+    assert not Path("fourfold.duckdb").exists()
+
+
+def test_two_executors_give_the_counts_of_one(spark_server, tmp_path):
+    script = """import fourfold
+from warehouse.servers import QUICK_START, spark_server
+both_first = {"spark.scheduler.minRegisteredResourcesRatio": "1", "spark.cores.max": "2"}
+with spark_server("local-cluster[2,1,1024]", both_first | QUICK_START) as (session, url):
+    query = "select id % 2 as actual, int(id % 3 = 0) as predicted from range(0, 600000, 1, 8)"
+    print(sorted(fourfold.evaluate(url, query=query).sql("select actual, predicted, n from confusion_matrix").rows()))
+    print(session.sparkContext.defaultParallelism, len(session._jsc.sc().getExecutorIds().mkString(",").split(",")))"""
+    done = subprocess.run(
+        [sys.executable, "-c", f"import sys; sys.path.append({str(ROOT / 'tests')!r})\n{script}"],
+        cwd=tmp_path, capture_output=True, text=True, check=False, timeout=150,
+    )  # fmt: skip
+    counts = [("0", "0", 200000), ("0", "1", 100000), ("1", "0", 200000), ("1", "1", 100000)]
+    assert done.stdout == f"{counts}\n2 2\n", done.stderr
