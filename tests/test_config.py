@@ -31,7 +31,7 @@ def test_flags_override_the_file_and_a_name_picks_a_model(cli, jobs):
 
 def test_one_models_fault_does_not_stop_the_others(cli, jobs):
     jobs('source = "in.csv"', "[models.a]", 'source = "gone.csv"', "[models.b]", 'require = "accuracy > 0.9"')
-    outcome = cli("run --config jobs/fourfold.toml", exits=2)
+    outcome = cli("run --config jobs/fourfold.toml", exits=4)
     assert 'model "a": ' in outcome.err
     assert 'model "b": 1 check of 1 failed' in outcome.err
     assert cli("report b --format json").json["summary"]["n"] == 2

@@ -115,12 +115,18 @@ def test_a_model_is_as_old_as_its_newest_labelled_period(folder, as_of, code):
     assert verdict(fourfold.open().check, max_age="2d", as_of=as_of) == code
 
 
+def test_a_row_from_the_future_does_not_keep_a_model_fresh():
+    rows = {"ts": ["2020-01-01", "2099-01-01"], "actual": [1, 1], "predicted": [1, 1]}
+    assert verdict(evaluate, rows, time="ts", max_age="2d") == 1
+
+
 def test_without_periods_a_model_is_as_old_as_its_run():
     result = evaluate(SHOPS)
     assert (verdict(result.check, max_age="1h"), verdict(result.check, max_age="1h", as_of="2999-01-01")) == (0, 1)
 
 
 def test_an_allowed_empty_window_does_not_pass(folder):
+    assert verdict(nights, {1: 4}, since="2026-12-05", allow_empty=True, max_age="2d") == 1
     nights({1: 4})
     assert verdict(nights, {1: 4}, since="2026-12-05", allow_empty=True, require="accuracy > 0") == 3
 

@@ -164,6 +164,17 @@ def test_sets_split_by_another_separator_are_refused():
     assert evaluate(**sets, separator=",").summary()["accuracy"].item() == 1 / 2
 
 
+def test_lists_of_flags_are_not_read_as_the_set_of_0_and_1():
+    with pytest.raises(InputError, match="one flag per class"):
+        evaluate(actual=[[1, 0, 0], [0, 1, 0]], predicted=[[0, 1, 0], [0, 0, 1]], multilabel=True)
+
+
+def test_frames_given_as_values_match_by_name():
+    flags = pl.DataFrame({"x": [1, 0], "y": [0, 1]})
+    assert hits(evaluate(actual=flags, predicted=flags.select("y", "x"))) == {"x": 1, "y": 1}
+    assert hits(evaluate(actual=["x", "y"], score=flags.select("y", "x"))) == {"x": 1, "y": 1}
+
+
 def test_indicator_columns_match_by_name(write):
     path = write("in.csv", "true_a,true_b,pred_b,pred_a", "1,0,0,1", ",1,1,1")
     patterns = {"actual": "true_*", "predicted": "pred_*", "multilabel": True}

@@ -59,6 +59,15 @@ def test_skipped_scores_are_counted():
     )
 
 
+def test_a_threshold_never_flags_a_row_with_no_score():
+    cutoff = evaluate(actual=[1, 0, 1], score=[0.9, 0.1, None], missing_scores="skip").threshold()
+    assert cutoff.best["recall"] == cutoff.current["recall"] == 1 / 2
+
+
+def test_scores_that_are_high_for_every_class_earn_no_log_loss():
+    assert evaluate(actual=[0, 1, 2], score=np.full((3, 3), 0.9)).score_summary()["log_loss"].item() is None
+
+
 def test_a_model_whose_every_score_is_skipped_has_no_score_metrics():
     assert (
         evaluate(actual=[0, 1], predicted=[0, 1], score=[np.nan] * 2, missing_scores="skip").score_metrics().is_empty()

@@ -80,6 +80,30 @@ def test_what_they_cannot_evaluate_is_refused(store, query, message):
         store.sql(query)
 
 
+def test_a_stated_weight_column_weighs_the_stores_rows(store):
+    rows = "with mine as (select *, (actual = predicted)::integer as cost from predictions where model = 'plain') "
+    assert store.sql(rows + "select n, accuracy from summary_of('mine', weight_column := 'cost')").row(0) == (300, 1)
+
+
+def test_an_analysts_columns_named_like_the_stores_change_nothing(store):
+    rows = "with mine(model, run_id, actual, predicted, n, weight) as "
+    rows += "(values ('z', 1, 1, 1, 3, 15), ('z', 1, 1, 0, 1, 1)) "
+    assert store.sql(rows + "select n, accuracy from summary_of('mine')").row(0) == (2, 1 / 2)
+
+
+@pytest.mark.parametrize("columns", ["actual, predicted, n, weight", "model, actual, predicted, n"])
+def test_the_stores_rows_are_refused_once_they_cannot_be_traced(store, columns):
+    with pytest.raises(InputError, match="look like rows of predictions"):
+        store.sql(f"with mine as (select {columns} from predictions where model = 'plain') from summary_of('mine')")
+
+
+def test_the_positive_class_of_an_analysts_scores(store):
+    rows = "with mine(actual, score, is_positive) as (values (true, 0.9, false), (false, 0.1, true)) "
+    assert store.sql(rows + "select roc_auc from score_metrics_of('mine', positive := 1)").item() == 1
+    with pytest.raises(InputError, match="no row has the positive class"):
+        store.sql(rows + "from score_metrics_of('mine', positive := 'fraud')")
+
+
 def test_equal_multi_label_groups_both_count():
     frame = pl.DataFrame({"actual": ["a|b"] * 2, "predicted": ["a"] * 2, "shop": ["x", "y"]})
     result = evaluate(frame, multilabel=True, by="shop")

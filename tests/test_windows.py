@@ -138,11 +138,45 @@ def test_an_id_cannot_be_current_in_two_periods(folder):
         evaluate({"ts": [day(1)], "id": [0], "actual": ["a"], "predicted": ["a"]}, db=DB, model="m", since=day(1))
 
 
+def night(number, labels, scores=(0.9, 0.1)):
+    rows = {"ts": [day(number)] * 2, "actual": labels, "p": list(scores)}
+    return evaluate(rows, db=DB, model="m", time="ts", score="p", positive="fraud", since=day(number))
+
+
 def test_a_second_negative_label_turns_the_first_into_everything_else(stored):
-    for number, other in enumerate(["ok", "review"]):
-        rows = {"ts": [day(number)] * 2, "actual": ["fraud", other], "p": [0.9, 0.1]}
-        evaluate(rows, db=DB, model="m", time="ts", score="p", positive="fraud", since=day(number))
+    night(0, ["fraud", "ok"])
+    night(1, ["fraud", "review"])
     assert stored("select class, tp from class_counts order by 1") == [("fraud", 2), ("not fraud", 2)]
+    fourfold.open().drop(run=2)
+    night(1, ["fraud", "ok"])
+    assert stored("select count(*) from class_counts") == [(2,)]
+
+
+def test_a_window_needs_the_positive_class_or_a_label_that_was_set_against_it(folder):
+    night(0, ["fraud", "ok"])
+    assert night(1, ["ok", "review"]).summary()["n"].item() == 2
+    with pytest.raises(InputError, match="not among the labels: 0, 1"):
+        night(2, [1, 0])
+
+
+def test_the_default_threshold_is_inherited_only_for_probabilities(folder):
+    night(0, ["fraud", "ok"])
+    with pytest.raises(InputError, match="outside 0 to 1"):
+        night(1, ["fraud", "ok"], scores=(90, 10))
+
+
+def test_a_window_keeps_the_models_spelling_of_a_slice(stored):
+    land([0], by="shop")
+    evaluate({"ts": [day(1)], "actual": ["a"], "predicted": ["a"], "shop": ["X"]}, db=DB, model="m", since=day(1))
+    assert stored("select slice, n from slice_summary") == [("x", 2)]
+
+
+def test_dropping_a_run_may_not_double_an_id(folder):
+    for number, name in ((0, "a"), (0, "b"), (1, "a")):
+        rows = {"ts": [day(number)], "id": [name], "actual": [1], "predicted": [1]}
+        evaluate(rows, db=DB, model="m", time="ts", id="id", since=day(number))
+    with pytest.raises(InputError, match="current in two periods"):
+        fourfold.open().drop(run=2)
 
 
 def test_a_night_whose_labels_are_all_late_lands(cli, write):

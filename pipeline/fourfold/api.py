@@ -205,7 +205,7 @@ def open(db: Location | None = None, *, wait: float = 60.0) -> Result:
 
 
 def with_source(job: Job) -> Job:
-    """Gather sequences into a source. A matrix is one column per class, named by its number."""
+    """Gather sequences into a source. A frame or a matrix has a column per class, by name or by number."""
     if job.source is not None:
         return job
     columns = {
@@ -216,10 +216,13 @@ def with_source(job: Job) -> Job:
     if "actual" not in columns or any(isinstance(values, str | Mapping) for values in columns.values()):
         raise InputError("give a source, or the labels themselves, as in evaluate(actual=y_true, predicted=y_pred).")
     options: dict[str, Any] = {name: name for name in columns}
-    for name, values in columns.items():
+    for name, values in list(columns.items()):
         shape: tuple[int, ...] = getattr(values, "shape", ())
         if len(shape) == 2 and shape[1] > 1:
             options |= (
                 {"score": None, "scores": "score_*"} if name == "score" else {name: f"{name}_*", "multilabel": True}
             )
+            if hasattr(values, "columns"):
+                columns |= {f"{name}_{column}": values[column] for column in values.columns}
+                del columns[name]
     return replace(job, source=columns, **options)

@@ -61,8 +61,9 @@ class Definition:
     classes: tuple[str, ...] = ()
     weighted: bool = False
     positive: str | None = None
-    negative: str | None = None
+    negatives: tuple[str, ...] = ()  # some of the labels that it has been set against
     threshold: float | None = None  # only where predictions come from scores
+    probabilities: bool = False  # whether that threshold is the default, which holds only for scores in 0 to 1
     score_digits: int | None = None
     options: dict[str, Any] = field(default_factory=dict)  # how the source was read, for later windows to inherit
 
@@ -72,7 +73,7 @@ class Definition:
     @classmethod
     def from_json(cls, text: str) -> "Definition":
         stored: dict[str, Any] = json.loads(text)
-        stored |= {name: tuple(stored[name]) for name in ("scored", "slices", "classes")}
+        stored |= {name: tuple(stored[name]) for name in ("scored", "slices", "classes", "negatives")}
         return cls(**stored)
 
     def inherited_by(self, job: Job) -> Job:
@@ -121,3 +122,4 @@ class History:
 
     definition: Definition | None = None
     labels: frozenset[str] = frozenset()
+    slices: dict[str, list[str]] = field(default_factory=dict)  # the values of each slice column, by its name_key

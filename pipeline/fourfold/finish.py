@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from fourfold.analyse.gates import Gates
+from fourfold.analyse.gates import FAILED, Gates, check
 from fourfold.engine import Row
 from fourfold.errors import FourfoldError, GateError, InputError, UnavailableError, shown
 from fourfold.job import Job
@@ -26,6 +26,10 @@ def judge(job: Job, run: Run, results: Results[Any]) -> list[Row]:
             checks += results.check(run.model, max_age=job.max_age, as_of=job.as_of, **rules)
         except GateError as error:
             checks += error.checks
+        except InputError:
+            if run.rows:
+                raise
+            checks.append(check(f"max-age {job.max_age}", FAILED, "no run has landed"))
     return checks
 
 
@@ -42,6 +46,8 @@ def publish(job: Job, run: Run, results: Results[Any], checks: list[Row]) -> Non
 
 def each_job(jobs: Sequence[Job], do: Callable[[Job], Done]) -> list[Done]:
     """One model's failure does not stop the others. In the end the gravest is raised, with every message."""
+    for job in jobs:
+        Gates(job)  # A fault in any model's rules stops the lot, before anything lands.
     done, failures = [], []
     for job in jobs:
         try:
@@ -52,5 +58,7 @@ def each_job(jobs: Sequence[Job], do: Callable[[Job], Done]) -> list[Done]:
     if failures:
         gravest = min(failures, key=lambda error: GRAVITY.index(error.exit_code))
         gravest.args = ("\n".join(map(str, failures)),)
+        if isinstance(gravest, InputError) and (done or any(isinstance(error, GateError) for error in failures)):
+            raise UnavailableError(f"{gravest}\nThe other models landed.")  # Exit 2 would promise an unchanged store.
         raise gravest
     return done

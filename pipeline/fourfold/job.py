@@ -144,6 +144,8 @@ def checked_item(spec: Field[Any], value: Any) -> Any:
         return str(value).lower()
     if kind is str and isinstance(value, os.PathLike | date):
         return str(value)
+    if getattr(value, "shape", None) == () and kind is not object:  # a numpy scalar
+        value = value.item()
     if kind is float and isinstance(value, int | float) and isfinite(value):
         return float(value)
     if kind is float or not isinstance(value, kind):

@@ -51,7 +51,7 @@ create table fourfold_score_cache (
     model varchar not null, slice_by varchar, slice varchar, period timestamp, class varchar not null,
     listed boolean not null, support double,
     roc_auc double, average_precision double, ks double, log_loss double, brier double, ece double,
-    true_class_loss double, in_top_2 double, in_top_5 double
+    score_sum double, true_class_loss double, in_top_2 double, in_top_5 double
 );
 
 -- The same cache, with one row per model, scored class and threshold.

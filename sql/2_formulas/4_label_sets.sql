@@ -7,10 +7,15 @@ with examples as (
         grp, n, weight,
         actual is not null as labelled,
         predicted is not null as answered,
-        case when len(listed) = 0 then actual else list_intersect(actual, listed) end as listed_actual,
-        len(case when len(listed) = 0 then predicted else list_intersect(predicted, listed) end) as predicted_size,
+        case when len(listed) = 0 then actual else [c for c in actual if list_contains(listed, c::varchar)] end
+            as listed_actual,
+        len(case
+            when len(listed) = 0 then predicted else [c for c in predicted if list_contains(listed, c::varchar)]
+        end) as predicted_size,
         len(list_filter(listed_actual, lambda class: list_contains(predicted, class))) as tp,
-        len(actual) = len(predicted) and list_has_all(actual, predicted) as is_exact
+        len(actual) = len(predicted) and len(actual) = case
+            when len(listed) = 0 then tp else len([c for c in actual if list_contains(predicted, c)])
+        end as is_exact
     from query_table(source)
 ),
 

@@ -33,6 +33,7 @@ create or replace macro fourfold_pointwise(source) as table
 select
     grp,
     sum(positives) as support,
+    sum(score_sum) as score_sum,
     count(*) = count(bin) as probabilities,
     case when probabilities then ratio(sum(loss_sum), sum(weight)) end as log_loss,
     case when probabilities then ratio(sum(squared_error_sum), sum(weight)) end as brier,

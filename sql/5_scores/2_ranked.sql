@@ -50,7 +50,8 @@ select
     ratio(sum(case when listed then roc_auc * support end), sum(support) filter (listed and roc_auc is not null))
         as weighted_roc_auc,
     avg(case when listed then average_precision end) as macro_average_precision,
-    case when count(log_loss) = count(*)
+    -- Scores that add up to more than 1 would earn a low loss by being high for every class.
+    case when count(log_loss) = count(*) and (count(true_class_loss) = 0 or sum(score_sum) <= 1.05 * sum(support))
         then coalesce(ratio(sum(true_class_loss), sum(support)), avg(case when listed then log_loss end))
     end as log_loss,
     case when count(brier) = count(*)

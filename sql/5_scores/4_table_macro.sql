@@ -1,21 +1,45 @@
+-- What `Yes` and `yes`, or `true`, `1` and `1.0`, have in common.
+create or replace macro fourfold_label_key(label) as
+case lower(trim(label::varchar)) when 'true' then '1' when 'false' then '0'
+    else regexp_replace(lower(trim(label::varchar)), '^(-?\d+)\.0+$', '\1')
+end;
+
 -- Over `scores`, or any table with `actual` and `score`. It sorts the rows each time.
 create or replace macro score_metrics_of(
     source, keys := [], positive := null, count_column := null, weight_column := null
 ) as table
-with fourfold_labelled as (
+with fourfold_given as (
     select
-        {'keys': grp, 'class': case when fields.is_positive is null then positive::varchar else fields.class end}
-            as grp,
-        coalesce(
-            fields.is_positive,
-            regexp_replace(fourfold_text(fields.actual), '^(-?\d+)\.0+$', '\1') = fourfold_text(positive),
-            try_cast(regexp_replace(fields.actual, '\.0+$', '') as boolean),
-            error('name the positive class, as in positive := ''fraud''')
-        ) as is_positive,
+        *,
+        fields.actual is null and fields.is_positive is not null and fields.class is not null as is_scores,
+        fourfold_label_key(fields.actual) as label
+    from fourfold_any_rows(source, keys, count_column, weight_column)
+    where is_scores or label <> ''
+),
+
+fourfold_checked as (
+    select case
+        when count(distinct label) > 1 and not bool_or(label = fourfold_label_key(positive))
+            then error('no row has the positive class')
+        else true
+    end as is_sound
+    from fourfold_given
+),
+
+fourfold_labelled as (
+    select
+        {'keys': grp, 'class': case when is_scores then fields.class else positive::varchar end} as grp,
+        case
+            when is_scores then fields.is_positive
+            when positive is not null then label = fourfold_label_key(positive)
+            when label in ('1', 'yes', '0', '-1', 'no') then label in ('1', 'yes')
+            else error('name the positive class, as in positive := ''fraud''')
+        end as is_positive,
         case when isfinite(fields.score) then fields.score else error('a score is missing or not finite') end as score,
-        fields.class_rank, n, weight
-    from fourfold_any_rows(source, list_filter(keys::varchar[], lambda k: k <> 'class'), count_column, weight_column)
-    where fields.is_positive is not null or fourfold_text(fields.actual) <> ''
+        n, weight
+    from fourfold_given, fourfold_checked
+    where is_sound and (not is_scores or listed_by is null
+        or (listed_by, fields.class) in (select (listed_by, class) from fourfold_listed))
 ),
 
 fourfold_scored_points as (from fourfold_points('fourfold_labelled')),

@@ -158,9 +158,7 @@ class Gates:
         definition, text = selection.definition, f"max-age {self.job.max_age}"
         clock = Clock(definition.tz or "UTC", self.job.as_of)
         if definition.grain:
-            everything = replace(
-                selection, run_id=None, window=Window(None, floor(clock.now, "hour") if clock.stated else None)
-            )
+            everything = replace(selection, run_id=None, window=Window(None, clock.now))
             query = f"select max(period) from {everything.folded()} where {LABELLED}"
             [newest] = values(selection.connection, query)
             newest = newest and shift(newest, definition.grain, 1)

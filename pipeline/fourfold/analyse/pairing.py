@@ -43,7 +43,11 @@ def spellings(baseline: Selection, candidate: Selection) -> dict[str, str]:
     if "exact" in (selection.definition.options.get("spelling") for selection in (baseline, candidate)):
         return {}
     by_key = {label_key(label): label for label in mine - theirs}
-    return {label: by_key[label_key(label)] for label in theirs - mine if label_key(label) in by_key}
+    near = {label: by_key[label_key(label)] for label in theirs - mine if label_key(label) in by_key}
+    positives = baseline.definition.positive, candidate.definition.positive
+    if positives[0] and positives[1]:  # One may call `ok` what the other calls `not fraud`.
+        near |= {one: other for one in theirs - {positives[0]} for other in mine - {positives[1]} if one != other}
+    return near
 
 
 class Pairing:

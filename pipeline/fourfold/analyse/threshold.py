@@ -92,10 +92,16 @@ def choose_threshold(selection: Selection, goal: Goal, label: Label | None) -> C
         raise NotJudgedError(
             f"model {shown(selection.model)} has no example of {shown(name)} to choose a threshold on."
         )
+    counts = f"select tp, fp, fn, tn from ({selection.ask('fourfold_tallies', {})}) where class = {literal(name)}"
     totals = [literal(float(side.at_or_above[0])) for side in (ranking.positives, ranking.negatives)]
+    if values(connection, "select sum(unscored) from fourfold_runs where model = ?", [selection.model])[0]:
+        # No threshold flags a row that has no score, so those rows are among its misses and true negatives.
+        for row in rows(connection, counts):
+            totals = [literal(row["tp"] + row["fn"]), literal(row["fp"] + row["tn"])]
     candidates = f"""
-        with cutoffs as (
-            select * exclude (grp) from fourfold_cutoffs('fourfold_all_points')
+        with points as (select * replace ({totals[0]} as positives, {totals[1]} as negatives) from fourfold_all_points),
+        cutoffs as (
+            select * exclude (grp) from fourfold_cutoffs('points')
             union all select null, 0, 0, {", ".join(totals)}
         )
         from (select *, {goal.cost} as cost from fourfold_threshold_metrics('cutoffs')) where {condition}"""
@@ -108,10 +114,7 @@ def choose_threshold(selection: Selection, goal: Goal, label: Label | None) -> C
             connection, presented(selection, f"{candidates} and {equal} order by threshold desc nulls first limit 1")
         )
     today = f"""
-        with counts as (
-            select {literal(selection.definition.threshold)}::double as threshold, tp, fp, fn, tn
-            from ({selection.ask("fourfold_tallies", {})}) where class = {literal(name)}
-        )
+        with counts as (select {literal(selection.definition.threshold)}::double as threshold, * from ({counts}))
         select *, {goal.cost} as cost from fourfold_threshold_metrics('counts')"""
     return Cutoff(selection.model, name, str(goal), best, next(iter(rows(connection, presented(selection, today))), {}))
 

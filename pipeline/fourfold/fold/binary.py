@@ -10,12 +10,14 @@ from fourfold.job import Job
 
 # Positive, then negative. `true` and `false` have the keys of the first pair.
 OBVIOUS_PAIRS = (("1", "0"), ("1", "-1"), ("yes", "no"))
+MAX_REMEMBERED = 1000
 
 
 @dataclass(frozen=True)
 class Sides:
     positive: str
     negative: str
+    negatives: tuple[str, ...]  # the labels that `negative` stands for
 
     def side_of(self, label: str) -> str:
         return self.positive if label == self.positive else self.negative
@@ -31,21 +33,42 @@ def choose_sides(job: Job, vocabulary: Vocabulary, seen: Collection[str], histor
     pair = next((pair for pair in OBVIOUS_PAIRS if keys <= set(pair)), None)
     if job.positive is not None:
         positive = vocabulary.spell(label_text(job.positive))
-        if positive not in seen and len(seen) > 1 and not windowed and positive not in history.labels:
-            raise InputError(f"--positive {shown(positive)} is not among the labels: {listing(sorted(seen))}.")
+        refuse_strangers(job, positive, seen, history)
     elif pair and len(keys) == len(seen):
         positive = vocabulary.spell(spelled_like(pair[0], seen))
     else:
         raise InputError(f"which class do the scores stand for? Name it with --positive: {listing(sorted(seen))}.")
 
-    others = set(seen) - {positive}
-    if windowed and history.definition and history.definition.negative:
-        others.add(history.definition.negative)
-    elif not others:
+    others, known = set(seen) - {positive}, history.labels - {positive}
+    earlier = history.definition.negatives if windowed and history.definition else ()
+    negatives = tuple(dict.fromkeys([*earlier, *sorted(others)]))[:MAX_REMEMBERED]
+    if windowed or (not others and len(known) == 1):
+        others |= known
+    if not others:
         partners = [a if b == label_key(positive) else b for a, b in OBVIOUS_PAIRS if label_key(positive) in (a, b)]
-        known = history.labels - {positive}
-        others = set(known) if len(known) == 1 else {spelled_like(key, [positive]) for key in partners[:1]}
-    return Sides(positive, others.pop() if len(others) == 1 else everything_else(positive))
+        others = {spelled_like(key, [positive]) for key in partners[:1]}
+    if len(others) > 1 and (
+        lost := [name for name in vocabulary.listed if name in others - {everything_else(positive)}]
+    ):
+        raise InputError(
+            f"--classes lists {shown(lost[0])}, but with several labels beside the positive one "
+            f"({listing(sorted(others), 5)}) "
+            f"they are all {shown(everything_else(positive))}. List that, or only {shown(positive)}."
+        )
+    return Sides(positive, others.pop() if len(others) == 1 else everything_else(positive), negatives)
+
+
+def refuse_strangers(job: Job, positive: str, seen: Collection[str], history: History) -> None:
+    """If the positive class is misspelt or recoded, every row is a true negative and the model looks perfect."""
+    if positive in seen or not seen or job.spelling == "exact":
+        return
+    familiar = set(map(label_key, history.definition.negatives if history.definition else ()))
+    was_positive = history.definition is not None and history.definition.positive == positive
+    if familiar.isdisjoint(map(label_key, seen)) if was_positive and familiar else len(seen) > 1:
+        raise InputError(
+            f"--positive {shown(positive)} is not among the labels: {listing(sorted(seen))}. "
+            "If it really is in none of these rows, add --spelling exact."
+        )
 
 
 def spelled_like(key: str, labels: Collection[str]) -> str:

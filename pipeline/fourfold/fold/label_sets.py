@@ -1,5 +1,6 @@
 """The task with a set of labels a row. Sets barely fold, so what lands is per-class counts and group totals."""
 
+from fourfold.definition import label_key
 from fourfold.engine import group_key, identifier, literal, values
 from fourfold.errors import REFUSAL, InputError, shown
 from fourfold.fold.labels import Column, joined_label
@@ -61,12 +62,19 @@ class LabelSets(Task):
         actual, predicted = (set(classes.get(side, {}).values()) for side in SIDES)
         self.seen = actual | predicted
         for side, column in columns.items():
-            self.refuse_other_separator(side, column)
+            self.refuse_other_forms(side, column)
         self.vocabulary.check_sides((self.place("actual"), self.place("predicted")), actual, predicted, lambda: 1 << 62)
         if self.roles.scores:
             self.match_scores(actual)
 
-        sets = {side: self.clean_set(side, texts[side], classes[side]) for side in sides}
+        # Lists of integers need not become text until they are counted.
+        kinds = set(map(str, self.connection.sql(f"select {', '.join(sides)} from staged_read").types))
+        is_clean = all(classes[side].get(raw) == raw for side in sides for raw in texts[side])
+        as_read = is_clean and len(kinds) == 1 and not (self.job.classes or self.roles.scores)
+        sets = {
+            side: without_repeats(side) if as_read else self.clean_set(side, texts[side], classes[side])
+            for side in sides
+        }
         if "predicted" not in sets:
             flags = ", ".join(map(self.flagged, self.scored))
             sets["predicted"] = (
@@ -79,10 +87,20 @@ class LabelSets(Task):
             from {rows}{self.renames.joins(self.roles.slices)};
             drop table staged_read""")
 
-    def refuse_other_separator(self, side: str, column: Column) -> None:
-        if self.job.spelling == "exact" or not (found := joined_label(column.labels, self.seen, ",;| ")):
+    def refuse_other_forms(self, side: str, column: Column) -> None:
+        """Sets written in these ways would read without a fault, as something else."""
+        if self.job.spelling == "exact" or side in self.roles.indicators:
             return
-        if values(self.connection, f"select max(len({side})) < 2 from staged_read")[0]:
+        if column.labels and set(map(label_key, column.labels)) <= {"0", "1"}:
+            query = f"select min(len({side})) = max(len({side})) and max(len({side})) > 1 from staged_read"
+            if values(self.connection, query)[0]:
+                raise InputError(
+                    f"{column.place} holds lists of 0 and 1 of one length, which look like one flag per class. "
+                    "Give the classes themselves, a 0/1 column per class, or in Python a numpy matrix."
+                )
+        marked = ((label, mark) for mark in ",;|" for label in sorted(column.labels) if mark in label)
+        found = joined_label(column.labels, self.seen, " ") or next(marked, None)
+        if found and values(self.connection, f"select max(len({side})) < 2 from staged_read")[0]:
             raise InputError(
                 f"{column.place} has the label {shown(found[0])}, which looks like several. "
                 f"Add --separator '{found[1]}', or --spelling exact if it is one class."
@@ -122,3 +140,8 @@ class LabelSets(Task):
             select {opened}* exclude (grp)
             from fourfold_fold_sets('keyed', {literal(self.vocabulary.listed)}::varchar[])""")
         return "from staged_folded"
+
+
+def without_repeats(labels: str) -> str:
+    """Also without NULLs. On short lists this is several times faster than list_distinct."""
+    return f"list_filter({labels}, lambda label, place: label is not null and list_position({labels}, label) = place)"

@@ -69,11 +69,11 @@ class Vocabulary:
             self.refuse_near_spellings(column, keys)
         return {label: self.classes.setdefault(key, label) for label, key in keys.items()}
 
-    def read_slices(self, column: Column) -> dict[str, str]:
+    def read_slices(self, column: Column, known: Iterable[str | None]) -> dict[str, str]:
         """The slice of each value. Near spellings would split one slice in two, so the same rule holds."""
         keys = {value: self.key(value) for value in sorted(column.labels)}
         self.refuse_near_spellings(column, keys)
-        first: dict[str, str] = {}
+        first = {self.key(value): value for value in known if value}
         return {value: first.setdefault(key, value) for value, key in keys.items()}
 
     def refuse_gaps(self, column: Column, keys: Mapping[str, str], gaps: set[str]) -> None:

@@ -93,20 +93,22 @@ def claim_anywhere(roles: Roles, alias: str, name: str, flag: str) -> None:
 
 
 def claim_extras(roles: Roles, job: Job) -> None:
-    taken: set[str] = set()
-    for kind, flag, names, claimed in (
-        ("slice", "--by", job.by, roles.slices),
-        ("carry", "--carry", job.carry, roles.carried),
-    ):
+    taken: dict[str, str] = {}
+    extras = (("slice", "--by", job.by, roles.slices), ("carry", "--carry", job.carry, roles.carried))
+    for kind, flag, names, claimed in extras:
         for name in names:
             stored = stored_name(name)
             if not stored:
                 raise InputError(f"{flag} needs the name of a column.")
             if stored.lower() not in taken:
-                taken.add(stored.lower())
+                taken[stored.lower()] = name
                 alias = f"{kind}_{len(claimed)}"
                 claimed[alias] = stored
                 claim_anywhere(roles, alias, name, flag)
+            elif (other := taken[stored.lower()]) != name and {other, name} <= roles.predictions.source.columns.keys():
+                raise InputError(
+                    f"{shown(other)} and {shown(name)} would both be stored as {shown(stored)}. Rename one."
+                )
 
 
 def claim_labels(roles: Roles, job: Job) -> None:

@@ -53,6 +53,8 @@ def stage(connection: Connection, fold: Fold, history: History) -> Staged | None
 def explained(error: duckdb.Error, sources: Sequence[Source]) -> Exception:
     if REFUSAL in str(error):
         return InputError(str(error).partition(REFUSAL)[2] + ".")
+    if "INT128" in str(error):
+        return InputError(f"the counts of {sources[0].description} add up to more than 9e18.")
     return next(filter(None, (source.explain(error) for source in sources)), error)
 
 
@@ -113,6 +115,8 @@ def refuse_unusable_numbers(task: Task, totals: Row) -> None:
         raise InputError(
             f"{fold.roles.predictions.source.description} has scores outside 0 to 1 and no predicted column, "
             "so 0.5 may be the wrong cut-off. Give one with --threshold."
+            + " To change a model's threshold, run it with no window."
+            * bool(fold.window)
         )
 
 
@@ -149,7 +153,8 @@ def define(task: Task) -> Definition:
         classes=task.vocabulary.listed,
         weighted=fold.weighted,
         positive=sides.positive if sides else None,
-        negative=sides.negative if sides else None,
+        negatives=sides.negatives if sides else (),
+        probabilities="outside" in task.score_flags(),
         threshold=fold.threshold,
         score_digits=job.score_digits,
         options={name: value for name, value in options.items() if value},

@@ -68,7 +68,8 @@ class Task(ABC):
         if not self.roles.scores:
             return {}
         flags = {"unscored": " or ".join(f"{alias} is null" for alias in self.roles.scores)}
-        if self.fold.threshold is not None and self.job.threshold is None:
+        inherited = self.fold.window and self.history.definition and self.history.definition.probabilities
+        if self.fold.threshold is not None and (self.job.threshold is None or inherited):
             flags["outside"] = " or ".join(f"{alias} not between 0 and 1" for alias in self.roles.scores)
         return flags
 
@@ -91,7 +92,8 @@ class Task(ABC):
         for alias in self.roles.slices:
             place = self.roles.holders(alias)[0].place(alias)
             refuse_too_many(place, len(texts[alias]), "slices")
-            slices = self.vocabulary.read_slices(Column(place, set(filter(None, texts[alias].values()))))
+            known = self.history.slices.get(name_key(self.roles.slices[alias]), ()) if self.fold.window else ()
+            slices = self.vocabulary.read_slices(Column(place, set(filter(None, texts[alias].values()))), known)
             self.renames.add(alias, {raw: slices.get(text or "") for raw, text in texts[alias].items()})
 
     def place(self, side: str) -> str:
@@ -144,7 +146,7 @@ class Task(ABC):
         """The rows for fourfold_examples."""
         ids = self.roles.ids
         texts = ", ".join(f"{alias}::varchar" for alias in ids)
-        text = "to_json(list_sort({0}))::varchar as {0}" if self.job.multilabel else "{0}"
+        text = "to_json(list_sort({0}::varchar[]))::varchar as {0}" if self.job.multilabel else "{0}"
         columns = [
             f"{texts} as id" if len(ids) == 1 else f"to_json([{texts}])::varchar as id",
             "period", text.format("actual"), text.format("predicted"), "n", "coalesce(weight, n) as weight",

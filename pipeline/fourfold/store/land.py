@@ -4,9 +4,10 @@ import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from fourfold.definition import History
-from fourfold.engine import Connection, literal, rows, values
+from fourfold.definition import History, name_key
+from fourfold.engine import Connection, identifier, literal, rows, values
 from fourfold.errors import counted, listing
+from fourfold.fold.binary import everything_else
 from fourfold.fold.stage import Staged
 from fourfold.periods import Window, span
 from fourfold.store import catalog, guards
@@ -32,7 +33,11 @@ def read_history(connection: Connection, origin: Origin) -> History:
         return History()
     if not origin.named:
         guards.refuse_taken_name(current, origin.identity)
-    return History(current.definition, frozenset(current.labels()))
+    slices = {
+        name_key(name): values(connection, f"select distinct {identifier(name)} from {current.folded()} order by 1")
+        for name in current.definition.slices
+    }
+    return History(current.definition, frozenset(current.labels()), slices)
 
 
 def land(connection: Connection, staged: Staged, origin: Origin) -> tuple[Selection, list[str]]:
@@ -48,14 +53,14 @@ def land(connection: Connection, staged: Staged, origin: Origin) -> tuple[Select
         if not origin.replace:
             guards.refuse_lost_periods(current, staged, size_before)
         notes = supersede(current, staged.window)
-        if staged.window and current.definition.negative != staged.definition.negative:
-            rename_negative(current, str(staged.definition.negative))
 
     [run_id] = values(connection, "update fourfold_meta set last_run_id = last_run_id + 1 returning last_run_id")
     slices = [str(catalog.stored_spelling(connection, "fourfold_folded", name)) for name in staged.definition.slices]
     for table, query in table_rows(staged, origin, run_id, slices, size_before).items():
         connection.execute(f"insert into {table} by name {query}")
     current = Selection(connection, origin.model, staged.definition, run_id)
+    if staged.window:
+        merge_negatives(current)
     if staged.definition.scored or (notes and not staged.window):
         refresh_scores(current, staged.window)
     return Selection(connection, origin.model, staged.definition, run_id, staged.window, run_id), notes
@@ -148,12 +153,15 @@ def supersede(current: Selection, window: Window) -> list[str]:
     ]
 
 
-def rename_negative(current: Selection, name: str) -> None:
-    """A second negative label has come, so the model's one is now `not LABEL` in every period."""
+def merge_negatives(current: Selection) -> None:
+    """Once periods differ in the label that they set against the positive one, it is `not LABEL` in all."""
+    positive = current.definition.positive
+    if positive is None or len(current.labels()) <= 2:
+        return
     for table in ("fourfold_folded", "fourfold_examples"):
         for column in ("actual", "predicted"):
             current.connection.execute(
-                f"update {table} set {column} = ? where model = ? and {column} = ? "
+                f"update {table} set {column} = $3 where model = $1 and {column} not in ($2, $3) "
                 "and run_id in (select run_id from fourfold_current_periods)",
-                [name, current.model, current.definition.negative],
+                [current.model, positive, everything_else(positive)],
             )

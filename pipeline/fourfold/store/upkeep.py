@@ -6,7 +6,7 @@ from fourfold.definition import Definition
 from fourfold.engine import Connection, literal, rows, values
 from fourfold.errors import InputError, listing, shown
 from fourfold.periods import Window
-from fourfold.store.land import refresh_scores
+from fourfold.store.land import merge_negatives, refresh_scores
 from fourfold.store.selection import all_models, covered
 
 ROW_TABLES = ("fourfold_folded", "fourfold_scores", "fourfold_examples")
@@ -54,6 +54,13 @@ def drop_run(connection: Connection, run_id: int) -> list[int]:
                 f"without run {run_id}, model {shown(model)} would mix runs that are defined differently. "
                 "Drop its later runs first, or land a run that covers everything."
             )
+    repeated = f"select id from {current.beside('fourfold_examples')} group by id having count(*) > 1 limit 1"
+    for twice in values(connection, repeated):
+        raise InputError(
+            f"without run {run_id}, the id {shown(twice)} of model {shown(model)} would be current in two periods. "
+            "Drop its later runs first, or land that window again."
+        )
+    merge_negatives(current)
     refresh_scores(current, Window())
     return [run_id]
 
