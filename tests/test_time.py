@@ -40,6 +40,10 @@ def test_grains(grain, start):
     assert periods(["2026-11-15 12:00"], grain=grain) == [f"{start} 00:00:00"]
 
 
+def test_a_year_or_a_month_alone():
+    assert periods([2016], grain="year") + periods(["2016-03"]) == ["2016-01-01 00:00:00", "2016-03-01 00:00:00"]
+
+
 def test_days_follow_the_change_of_the_clocks():
     instants = ["2026-03-28T22:59Z", "2026-03-28T23:00Z", "2026-03-29T21:59Z", "2026-03-29T22:00Z"]
     assert [day[:10] for day in periods(instants, tz="Europe/Paris")] == ["2026-03-28", "2026-03-29", "2026-03-30"]
@@ -60,6 +64,7 @@ def test_one_late_date_settles_day_and_month_for_all():
         (["2026-02-30"], {}, "2026-02-30"),
         (["2026-12-01 10:00 EST"], {}, "EST"),
         ([7], {}, '"7"'),
+        ([202601011230], {}, "--time-format"),
         (["01/02/26"], {"time_format": "%d/%m/%Y"}, "01/02/26"),
         (["2026-12-01"], {"time_format": "dd/mm/yyyy"}, "--time-format"),
         (["2026-12-01"], {"tz": "Asia/Tokio"}, "Did you mean Asia/Tokyo"),

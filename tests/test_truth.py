@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from fourfold import InputError, evaluate
+from fourfold.fold import scan
 
 GUESSES = pl.DataFrame({"id": [1, 2, 3], "predicted": ["a", "a", "b"], "note": ["x", "y", "z"]})
 
@@ -26,7 +27,7 @@ def test_ids_match_across_types(ids):
 
 
 def test_truth_that_repeats_itself_counts_once():
-    assert labels(evaluate(GUESSES, id="id", truth=truth((1, "a"), (1, "a"), (2, "b")))) == ["a", "b", None]
+    assert labels(evaluate(GUESSES, id="id", truth=truth((1, "a"), (1, "a "), (2, "b")))) == ["a", "b", None]
 
 
 def test_a_later_source_overrides_an_earlier_one():
@@ -63,6 +64,22 @@ def test_the_latest_row_wins_and_an_empty_one_withdraws(stamps):
 def test_refusals(guesses, options, message):
     with pytest.raises(InputError, match=message):
         evaluate(guesses, id="id", **options)
+
+
+def test_the_latest_row_is_the_latest_instant_when_the_clocks_go_back():
+    rows = truth(
+        (1, "b", "2026-10-25T00:40Z"),
+        (1, "a", "2026-10-25T01:10Z"),
+        (1, "b", "2026-10-25 01:50"),
+        columns=("id", "actual", "at"),
+    )
+    assert labels(evaluate(GUESSES, id="id", truth=rows, truth_time="at", tz="Europe/Paris"))[0] == "a"
+
+
+def test_a_repeated_id_among_many_rows():
+    ids = pl.int_range(scan.SORT_IDS_FROM, eager=True).scatter(5, 900)
+    with pytest.raises(InputError, match='id "900" more than once'):
+        evaluate(pl.DataFrame({"id": ids, "actual": 1, "predicted": 1}), id="id")
 
 
 def test_a_composite_key_keeps_its_parts_apart():

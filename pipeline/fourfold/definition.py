@@ -8,7 +8,7 @@ from typing import Any
 
 from fourfold.job import OPTIONS, Job
 
-# The columns that stand beside slices in some view, macro or export.
+# The columns that stand beside slices in some view, macro, export or step on the way to one.
 FIXED_COLUMNS = frozenset(
     """model run_id period id actual predicted n weight label_sets listed_by superseded grp slice slice_by
     score scores is_positive class_rank class tp fp fn tn support tp_weight fp_weight fn_weight tn_weight
@@ -16,15 +16,19 @@ FIXED_COLUMNS = frozenset(
     informedness markedness lr_plus lr_minus prevalence unlabelled unanswered classes balanced_accuracy
     baseline_accuracy kappa kappa_band kappa_linear kappa_quadratic micro_precision micro_recall micro_f1
     macro_precision macro_recall macro_f1 weighted_precision weighted_recall weighted_f1 hamming_loss samples_f1
-    correct correct_weight metric value low high roc_auc average_precision ks log_loss brier ece""".split()  # noqa: SIM905
+    correct correct_weight metric value low high roc_auc average_precision ks log_loss brier ece
+    micro_f_beta macro_f_beta weighted_f_beta macro_roc_auc weighted_roc_auc macro_average_precision top_2_accuracy
+    top_5_accuracy labelled labelled_share weighted listed unscored outside differs score_sum true_class_loss
+    in_top_2 in_top_5""".split()  # noqa: SIM905
 )
+OWN_NAMES = re.compile(r"fourfold_.*|(id|score)_\d+|(baseline|candidate)_(n|actual|predicted|weight|score|right)")
 WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 
 
 def stored_name(column: str) -> str:
     """The name of a slice or carried column in the store."""
     name = column.strip()
-    return f"{name}_slice" if name.lower() in FIXED_COLUMNS or name.lower().startswith("fourfold_") else name
+    return f"{name}_slice" if name.lower() in FIXED_COLUMNS or OWN_NAMES.fullmatch(name.lower()) else name
 
 
 def name_key(name: str) -> str:

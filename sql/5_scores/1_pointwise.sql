@@ -17,7 +17,11 @@ with tenths as (
         sum(weight * score) as score_sum,
         sum(weight * fourfold_loss(chance_of_truth)) as loss_sum,
         sum(weight * (truth - score) * (truth - score)) as squared_error_sum
-    from (select *, is_positive::double as truth, abs(1 - truth - score) as chance_of_truth from query_table(source))
+    from (
+        select
+            grp, score, n, weight, is_positive::double as truth, abs(1 - is_positive::double - score) as chance_of_truth
+        from query_table(source)
+    )
     group by grp, tenth
 )
 select

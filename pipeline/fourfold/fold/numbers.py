@@ -33,7 +33,7 @@ STYLES = (Style(".", ","), Style(",", "."))
 def number(table: Table, alias: str, style: Style | None) -> str:
     """The column as a double. With no style, text is read as a program would write it."""
     if not table.is_text(alias):
-        if table.type_of(alias).endswith(("]", "DATE", "TIMESTAMP", "ZONE")) or "STRUCT" in table.type_of(alias):
+        if table.type_of(alias) not in ("BOOLEAN", '"NULL"') and not table.is_number(alias):
             raise InputError(f"{table.place(alias)} holds {table.type_of(alias)} values, not numbers.")
         # PostgreSQL has no cast from boolean to double.
         value = f"cast({alias} as integer)" if table.type_of(alias) == "BOOLEAN" else alias
@@ -100,7 +100,7 @@ def refusal(
     wanted = {
         "count": f"a whole number from 0 to {MAX_COUNT:.0e}",
         "weight": f"a number from 0 to {MAX_WEIGHT:.0e}",
-        "score": "a finite number, not empty, NaN or infinite. --missing-scores skip leaves such rows out",
+        "score": "a finite number below 1e308, not empty, NaN or infinite. --missing-scores skip leaves such rows out",
     }[kind]
     if kind != "score" and (seen["lowest"] or 0) < 0:
         example = f"the negative {kind} {seen['lowest']:g}"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cached_property
 
 from fourfold.engine import literal
 from fourfold.fold import numbers, times
@@ -76,7 +77,7 @@ class Fold:
             for alias in self.roles.label_aliases(side)
         ]
 
-    @property
+    @cached_property
     def number_aliases(self) -> list[str]:
         return [alias for alias in ("count", "weight", *self.roles.scores) if self.roles.has(alias)]
 

@@ -1,5 +1,6 @@
 """Decide which column plays which part."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -23,6 +24,12 @@ class Table:
 
     def is_text(self, alias: str) -> bool:
         return self.type_of(alias).startswith(("VARCHAR", "ENUM"))
+
+    def is_number(self, alias: str) -> bool:
+        return self.is_whole(alias) or bool(re.fullmatch(r"FLOAT|DOUBLE|DECIMAL\(.*\)", self.type_of(alias)))
+
+    def is_whole(self, alias: str) -> bool:
+        return bool(re.fullmatch(r"\w*INT(EGER)?", self.type_of(alias)))
 
     def place(self, alias: str) -> str:
         return f"column {shown(self.columns[alias])} of {self.source.description}"

@@ -4,6 +4,8 @@ from fourfold.engine import Connection, rows
 from fourfold.fold import numbers, times
 from fourfold.fold.query import Fold
 
+SORT_IDS_FROM = 1_000_000
+
 
 def scan(connection: Connection, fold: Fold, columns: str) -> None:
     """`columns` is the select list that is kept of the fold's result."""
@@ -49,6 +51,8 @@ def reread_truth(connection: Connection, fold: Fold) -> bool:
     if not fold.roles.ids:
         return False
     if fold.keeps_rows:
+        if surely_unique(connection, fold.roles.ids):
+            return False
         repeated = fold.join.repeated_id(connection, "staged_read", lambda query: f"({query})")
     else:
         repeated = fold.join.repeated_id(connection, f"({fold.rows()}) as joined", fold.roles.predictions.source.run)
@@ -58,3 +62,14 @@ def reread_truth(connection: Connection, fold: Fold) -> bool:
         raise error
     fold.join.deduplicated = True
     return True
+
+
+def surely_unique(connection: Connection, ids: list[str]) -> bool:
+    """For many rows, sorting the ids' hashes shows that none repeats several times sooner than a GROUP BY."""
+    empty = " or ".join(f"{alias} is null" for alias in ids)
+    [found] = rows(connection, f"select count(*) as size, bool_or({empty}) as has_empty from staged_read")
+    if found["size"] < SORT_IDS_FROM or found["has_empty"]:
+        return False
+    hashes = connection.sql(f"select hash({', '.join(ids)}) as hashes from staged_read").fetchnumpy()["hashes"]
+    hashes.sort()
+    return not (hashes[1:] == hashes[:-1]).any()

@@ -1,7 +1,7 @@
 """Read a time column as local time. A value that is not a time reads as NULL."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 
 import duckdb
 
@@ -21,7 +21,10 @@ DATE_FORMATS = (
     *(f"%Y{mark}%m{mark}%d" for mark in "-/."),
     "%Y年%m月%d日",
     "%y-%m-%d",
+    "%Y-%m",
+    "%Y",
 )
+SECONDS_A_YEAR = 31_556_952
 MAX_DISTINCT_DATES = 20_000
 # The parts of a format that a regular expression can put in ISO's order.
 DIGITS = {"Y": "{4}", "m": "{1,2}", "d": "{1,2}", "H": "{1,2}", "M": "{2}", "S": "{2}", "f": "+"}
@@ -38,8 +41,11 @@ def from_instant(instant: str, tz: str, portable: bool) -> str:
 
 def from_number(number: str, tz: str, portable: bool) -> str:
     """Its size tells a spreadsheet's day number from 20270131, and epoch seconds from smaller units."""
+    # Read as epochs, 2026010112 and 202601011230 would fall in 2034 and 1976. Such years are left for --time-format.
+    latest = (datetime.now(UTC).year - 1970 + 3) * SECONDS_A_YEAR
     seconds = " ".join(
-        f"when {number} >= 1e{8 + digits} and {number} < 1e{10 + digits} then floor({number} / 1e{digits})"
+        f"when {number} >= 1e{9 + digits if digits else 8} and {number} < {latest}e{digits} "
+        f"then floor({number} / 1e{digits})"
         for digits in (0, 3, 6, 9)
     )
     serial = f"to_timestamp(floor(({number} - 25569) * 86400 + 0.5))"  # 25569 is the day number of 1970-01-01.
@@ -101,7 +107,7 @@ def local_time(table: Table, alias: str, tz: str, time_format: str | None) -> st
         return from_instant(alias, tz, portable)
     if kind.startswith(("DATE", "TIMESTAMP")):
         return f"cast({alias} as timestamp)"
-    if not table.is_text(alias) and not re.fullmatch(r"\w*INT\w*|FLOAT|DOUBLE|DECIMAL.*", kind):
+    if not table.is_text(alias) and not table.is_number(alias):
         raise InputError(f"{table.place(alias)} holds {kind} values, not dates or times.")
     raw = f"cast({alias} as varchar)"
     text = f"trim({raw})"

@@ -1,10 +1,9 @@
 """Join predictions to their truth by id, and check the ids."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from fourfold.engine import Connection, rows, values
+from fourfold.engine import Connection, literal, rows, values
 from fourfold.errors import InputError, counted, listing, shown
 from fourfold.fold import times
 from fourfold.fold.roles import Roles, Table
@@ -17,11 +16,12 @@ def as_text(table: Table, alias: str) -> str:
     kind, text = table.type_of(alias), f"cast({alias} as varchar)"
     if kind.endswith("]"):
         return f"cast(to_json({alias}) as varchar)"
-    if re.fullmatch(r"\w*INT\w*", kind):
+    if table.is_whole(alias):
         return text
     if kind in ("FLOAT", "DOUBLE"):  # Engines turn to exponents at different sizes: Spark writes 1.0E7.
         is_whole = f"abs({alias}) < 1e18 and {alias} = floor({alias})"
-        return f"case when {is_whole} then cast(cast({alias} as bigint) as varchar) else {text} end"
+        digits = f"cast(cast({alias} as bigint) as varchar)"
+        return f"case when {is_whole} then {digits} else nullif(lower({text}), 'nan') end"
     whole = f"regexp_replace(trim({text}), '^(-?[0-9]+)[.]0+$', '\\1')"
     plain = f"case when {text} like '%.0%' then {whole} else trim({text}) end"
     return f"nullif({plain}, '')" if alias.startswith("id_") or not table.is_text(alias) else text
@@ -37,7 +37,7 @@ class Join:
         """The column in a type that it has in every table."""
         value = typed(table, alias)
         kinds = {holder.type_of(alias) for holder in self.roles.holders(alias)}
-        whole = all(re.fullmatch(r"\w*INT\w*", kind) for kind in kinds)
+        whole = all(holder.is_whole(alias) for holder in self.roles.holders(alias))
         as_it_is = whole or (len(kinds) == 1 and (alias not in self.roles.ids or kinds == {"UUID"}))
         return value if value != alias or as_it_is else as_text(table, alias)
 
@@ -72,7 +72,10 @@ class Join:
         if not self.deduplicated:
             return parts[0]
         ids = ", ".join(self.roles.ids)
-        return f"""select distinct {", ".join(self.truth_aliases)} from (
+        # Two rows that differ only in the spaces around their label do not conflict.
+        is_text = "actual" in self.truth_aliases and all(t.type_of("actual") == "VARCHAR" for t in self.roles.truths)
+        kept = ["trim(actual) as actual" if alias == "actual" and is_text else alias for alias in self.truth_aliases]
+        return f"""select distinct {", ".join(kept)} from (
             select *, rank() over (partition by {ids} order by precedence desc, stamp desc) as place
             from ({" union all ".join(parts)}) as sources
         ) as ranked where place = 1"""
@@ -132,10 +135,16 @@ def stamp(connection: Connection, table: Table, tz: str, time_format: str | None
     """A number that orders the rows: a time, or a revision number."""
 
     def reading(form: str | None) -> str:
-        moment = f"epoch({times.local_time(table, 'truth_time', tz, form)})"
-        return f"coalesce(try_cast(truth_time as double), {moment})" if table.is_text("truth_time") else moment
+        """By the instant: when the clocks go back, a later time may read earlier."""
+        local, utc = (times.local_time(table, "truth_time", zone, form) for zone in (tz, "UTC"))
+        if tz != "UTC":  # The two agree for a time that has no offset, which is in --tz.
+            utc = (
+                f"case when {local} = {utc} then ({local}) at time zone {literal(tz)} at time zone 'UTC' else {utc} end"
+            )
+        revision = "case when try_cast(truth_time as double) < 1e7 then try_cast(truth_time as double) end"
+        return f"coalesce({revision}, epoch({utc}), try_cast(truth_time as double))"
 
-    if re.fullmatch(r"\w*INT\w*|FLOAT|DOUBLE|DECIMAL.*", table.type_of("truth_time")):
+    if table.is_number("truth_time"):
         value = "truth_time"
     elif table.is_text("truth_time"):
         value = reading(time_format)

@@ -20,7 +20,9 @@ class Packed:
     """A connection's folded rows and listed classes, as the arguments of a statement."""
 
     def __init__(self, connection: Connection) -> None:
-        lists = ", ".join(f"(select coalesce(list(t), []) from {table} as t) as {table}" for table in TABLES)
+        lists = ", ".join(
+            f"(select coalesce(list(fourfold_row), []) from {table} as fourfold_row) as {table}" for table in TABLES
+        )
         columns = ", ".join(f"to_json({table}) as {table}, typeof({table}) as {table}_type" for table in TABLES)
         [found] = rows(connection, f"select {columns} from (select {lists})")
         self.arguments = ", ".join(f"{literal(found[table])}::json" for table in TABLES)
