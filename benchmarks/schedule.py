@@ -10,7 +10,7 @@ from pathlib import Path
 
 import duckdb
 import pandas as pd
-from benchmarks.harness import FOURFOLD, Line, bare, process, race
+from benchmarks.harness import FOURFOLD, Line, Work, bare, process, race
 from benchmarks.inputs import days, labels, saved, slices
 from fairlearn.metrics import MetricFrame
 from sklearn.metrics import accuracy_score, f1_score
@@ -72,9 +72,16 @@ def a_year_of_nights(folder: Path) -> Iterator[Line]:
     with duckdb.connect() as connection:
         for number, path in enumerate(exported):
             connection.execute(f"create table t{number} as from '{path}'")
-        copies = "".join(f"copy t{number} to '{folder}/copy.parquet';" for number in range(len(exported)))
-        ours, floor = race(lambda: fourfold.open(store).export(folder / "bi"), lambda: connection.execute(copies))
+
+        def copies(order: str) -> Work:
+            each = (f"copy (from t{number} {order}) to '{folder}/copy.parquet';" for number in range(len(exported)))
+            return partial(connection.execute, "".join(each))
+
+        ours, floor, in_order = race(
+            lambda: fourfold.open(store).export(folder / "bi"), copies(""), copies("order by all desc"), rounds=3
+        )
     yield Line("export of that store", ours, "bare `COPY` of the finished rows", floor, at_most=2)
+    yield Line("the same", ours, "that `COPY`, sorted", in_order)
 
 
 def under_a_reader(folder: Path, path: Path) -> Iterator[Line]:

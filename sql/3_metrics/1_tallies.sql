@@ -1,34 +1,31 @@
 -- The layer that every rate reads: one row per group and label, from label pairs or from label sets.
 --
--- `source` has the columns of fourfold_folded and a group key `grp` of any type. `model` stays apart from the key,
--- so that a filter on it reaches the table. The row whose class is NULL holds what belongs to no class: unlabelled
--- rows, unanswered rows (as its fp) and the totals of a multi-label group.
-create or replace macro fourfold_tallies(source) as table
-with pairs as (
-    select
-        model, grp, actual, predicted,
-        max(listed_by) as listed_by,
-        sum(n)::bigint as n,
-        sum(weight) as weight,
-        max(label_sets.unanswered) is not null as multilabel,
-        sum(label_sets.unanswered)::bigint as set_unanswered,
-        sum(label_sets.exact) as set_exact,
-        sum(label_sets.f1) as set_f1
-    from query_table(source)
-    group by model, grp, actual, predicted, label_sets is null
-),
+-- A `source` here has the columns of fourfold_folded and a group key `grp` of any type. `model` stays apart from the
+-- key, so that a filter on it reaches the table.
 
--- A pair is a hit or a miss for its actual class. A miss is also a false positive for the predicted one.
-sides as (
+-- The source with each group's equal pairs added up. It changes no result, but saves time where many rows are pooled.
+create or replace macro fourfold_merged(source) as table
+select
+    model, grp, actual, predicted,
+    max(listed_by) as listed_by, sum(n)::bigint as n, sum(weight) as weight, null as label_sets
+from query_table(source)
+where label_sets is null
+group by model, grp, actual, predicted
+union all
+select model, grp, actual, predicted, listed_by, n, weight, label_sets
+from query_table(source)
+where label_sets is not null;
+
+-- The row whose class is NULL holds what belongs to no class: unlabelled rows, unanswered rows (as its fp) and the
+-- totals of a multi-label group.
+create or replace macro fourfold_tallies(source) as table
+with sides as (
+    -- A pair is a hit or a miss for its actual class. A miss is also a false positive for the predicted one.
     select
         *,
-        unnest(case
-            when multilabel then ['sets']
-            when actual is null then ['unlabelled']
-            when actual = predicted then ['tp']
-            else ['fn', 'fp']
-        end) as side
-    from pairs
+        unnest(case when actual is null then ['none'] when actual = predicted then ['tp'] else ['fn', 'fp'] end) as side
+    from query_table(source)
+    where label_sets is null
 ),
 
 outcomes as (
@@ -41,13 +38,17 @@ outcomes as (
         case when side = 'tp' then n else 0 end as n_tp,
         case when side = 'fp' then n else 0 end as n_fp,
         case when side = 'fn' then n else 0 end as n_fn,
-        case when side in ('fp', 'unlabelled') then 0 else n end as n,
-        case when side in ('fp', 'unlabelled') then 0 else weight end as weight,
-        case when side = 'unlabelled' then n else 0 end as unlabelled,
-        set_unanswered, set_exact, set_f1
+        case when side = 'none' then n else 0 end as unlabelled,
+        n_tp + n_fn as n, tp + fn as weight, null as set_unanswered, null as set_exact, null as set_f1
     from sides
     union all
     select model, grp, listed_by, unnest(label_sets.classes, recursive := true), 0, 0, 0, null, null, null
+    from query_table(source)
+    where label_sets is not null
+    union all
+    select
+        model, grp, listed_by, null, 0, 0, 0, 0, 0, 0, 0, n, weight,
+        label_sets.unanswered, label_sets.exact, label_sets.f1
     from query_table(source)
     where label_sets is not null
 ),
@@ -59,7 +60,7 @@ classes as (
         sum(tp) as tp, sum(fp) as fp, sum(fn) as fn,
         sum(n_tp)::bigint as n_tp, sum(n_fp)::bigint as n_fp, sum(n_fn)::bigint as n_fn,
         sum(n)::bigint as n, sum(weight) as weight, sum(unlabelled)::bigint as unlabelled,
-        max(set_unanswered) as set_unanswered, max(set_exact) as set_exact, max(set_f1) as set_f1
+        sum(set_unanswered)::bigint as set_unanswered, sum(set_exact) as set_exact, sum(set_f1) as set_f1
     from outcomes
     group by model, grp, class
 )

@@ -55,11 +55,13 @@ from totals;
 
 -- The weighted kappas stand only where every example has both ranks.
 create or replace macro fourfold_summary(source) as table
-with tallies as (from fourfold_tallies(source))
+with fourfold_pairs as (select model, grp, listed_by, actual, predicted, n, weight, label_sets from query_table(source)),
+tallies as (from fourfold_tallies('fourfold_pairs'))
 select pooled.*, kappa_band_of(kappa) as kappa_band, kappa_linear, kappa_quadratic
 from fourfold_pooled('tallies') as pooled
-left join fourfold_ordinal_kappa('tallies', source) as ordinal
-    on ordinal.model = pooled.model and ordinal.grp is not distinct from pooled.grp and ordinal.n = pooled.n;
+left join fourfold_ordinal_kappa('tallies', 'fourfold_pairs') as ordinal
+    on ordinal.model = pooled.model and ordinal.grp is not distinct from pooled.grp
+    and ordinal.labels = 2 * pooled.n and pooled.samples_f1 is null;
 
 create or replace macro fourfold_f_beta_averages(source, beta) as table
 select

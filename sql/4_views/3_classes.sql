@@ -34,7 +34,8 @@ comment on column class_metrics.prevalence is '(tp + fn) / all examples.';
 
 create or replace view class_intervals as
 with traced as (
-    select * from fourfold_by_model join (select run_id, weighted from fourfold_runs) using (run_id)
+    from fourfold_by_model
+    join (select model, arg_max(weighted, run_id) as weighted from fourfold_runs group by model) using (model)
 )
 select * exclude (grp) from fourfold_class_intervals('traced', 0.95);
 comment on view class_intervals is 'One row per model, class and proportion or F1, with its 95% Wilson interval.';

@@ -111,10 +111,14 @@ class Selection:
     def ask(self, macro: str, keys: dict[str, str], *arguments: float) -> str:
         """A query for one of the macros in sql/3_metrics, with a column for the model and for each key."""
         group, opened = group_key(keys)
-        source = f"select *, {group} as grp, {literal(self.definition.weighted)} as weighted from {self.folded()}"
+        chosen = "fourfold_keyed"
+        stored_keys = [*map(identifier, self.definition.slices), *["period"] * bool(self.definition.grain)]
+        if not set(stored_keys) <= set(keys.values()):
+            chosen = "fourfold_merged('fourfold_keyed')"
         call = ", ".join(["'fourfold_chosen'", *map(literal, arguments)])
         return f"""
-            with fourfold_chosen as not materialized ({source})
+            with fourfold_keyed as not materialized (select *, {group} as grp from {self.folded()}),
+            fourfold_chosen as not materialized (select *, {literal(self.definition.weighted)} as weighted from {chosen})
             select model, {opened}* exclude (model, grp) from {macro}({call})"""
 
     def labels(self, ever: bool = False) -> set[str]:
