@@ -55,7 +55,9 @@ from totals;
 
 -- The weighted kappas stand only where every example has both ranks.
 create or replace macro fourfold_summary(source) as table
-with fourfold_pairs as (select model, grp, listed_by, actual, predicted, n, weight, label_sets from query_table(source)),
+with fourfold_pairs as (
+    select model, grp, listed_by, actual, predicted, n, weight, label_sets from query_table(source)
+),
 tallies as (from fourfold_tallies('fourfold_pairs'))
 select pooled.*, kappa_band_of(kappa) as kappa_band, kappa_linear, kappa_quadratic
 from fourfold_pooled('tallies') as pooled

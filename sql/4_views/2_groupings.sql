@@ -5,7 +5,9 @@ with keyed as not materialized (select *, 0 as grp from fourfold_folded where no
 from fourfold_merged('keyed');
 
 create or replace view fourfold_by_period as
-with keyed as not materialized (select *, period as grp from fourfold_folded where not superseded and period is not null)
+with keyed as not materialized (
+    select *, period as grp from fourfold_folded where not superseded and period is not null
+)
 from fourfold_merged('keyed');
 
 create or replace view fourfold_by_run as

@@ -33,7 +33,7 @@ class Side:
         is_first = np.ones(len(scores) + 1, dtype=bool)
         np.not_equal(scores[1:], scores[:-1], out=is_first[1:-1])
         if not is_first.all():
-            scores, from_here = scores[is_first[:-1]], from_here[is_first]
+            scores, from_here = compacted(scores, is_first[:-1]), compacted(from_here, is_first)
         self.scores = scores
         self.at_or_above = from_here  # the weight from each score up, and a last 0
 
@@ -54,6 +54,16 @@ class Side:
 
         in_parallel(fill, range(0, len(scores) if len(self.scores) else 0, BLOCK))
         return at_or_above, here
+
+
+def compacted(values: Array, keep: Array) -> Array:
+    """`values[keep]`, in the same memory."""
+    size = 0
+    for start in range(0, len(values), BLOCK):
+        kept = values[start : start + BLOCK][keep[start : start + BLOCK]]
+        values[size : size + len(kept)] = kept
+        size += len(kept)
+    return values[:size]
 
 
 @dataclass
@@ -93,23 +103,20 @@ class Ranking:
         return self.points(np.unique(np.concatenate(chosen)))
 
 
-def rank(examples: Mapping[str, Array]) -> list[Ranking]:
-    """`examples` has `score` and `is_positive`; `weight` unless all are 1; and `grp` unless there is one group."""
-    scores, weights, is_positive = examples["score"], examples.get("weight"), examples["is_positive"]
-    if "grp" in examples:
-        sides = examples["grp"] * 2 + is_positive
-        order = sides.argsort(kind="stable")  # A radix sort, as long as the numbers fit 16 bits.
-        slots = int(examples["grp"].max(initial=0)) + 1
-        parts = np.split(order, np.bincount(sides, minlength=2 * slots).cumsum()[:-1])
-    else:
-        parts = [~is_positive, is_positive]
+def rank(positives: Columns, negatives: Columns) -> list[Ranking]:
+    """Each has `score`; `weight` unless all are 1; and `grp` unless there is one group. It may sort them in place."""
+    slots = 1 + max(int(side["grp"].max(initial=0)) for side in (positives, negatives)) if "grp" in positives else 1
 
-    def side(part: Array) -> Side:
-        pick = np.compress if part.dtype == bool else lambda places, values: values.take(places)
-        return Side(pick(part, scores), None if weights is None else pick(part, weights))
+    def parts(side: Columns) -> list[tuple[Array, Array | None]]:
+        if "grp" not in side:
+            return [(side["score"], side.get("weight"))]
+        order = side["grp"].argsort(kind="stable")  # A radix sort, as long as the numbers fit 16 bits.
+        ends = np.bincount(side["grp"], minlength=slots).cumsum()[:-1]
+        weights = np.split(side["weight"].take(order), ends) if "weight" in side else [None] * slots
+        return list(zip(np.split(side["score"].take(order), ends), weights, strict=True))
 
-    ranked = in_parallel(side, [*parts[1::2], *parts[::2]])  # Like beside like, so that the threads' shares are even.
-    pairs = enumerate(zip(ranked[: len(parts) // 2], ranked[len(parts) // 2 :], strict=True))
+    ranked = in_parallel(lambda part: Side(*part), [*parts(positives), *parts(negatives)])
+    pairs = enumerate(zip(ranked[:slots], ranked[slots:], strict=True))
     return [Ranking(slot, *pair) for slot, pair in pairs if any(len(side.scores) for side in pair)]
 
 

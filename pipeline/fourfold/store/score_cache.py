@@ -10,6 +10,7 @@ from fourfold.store.ranking import Columns, Ranking, in_parallel, rank, register
 from fourfold.store.selection import Selection
 
 Keys = dict[str, str]
+SIDES = (True, False)
 WORTH_A_QUERY = 100_000
 SCORES_AT_ONCE = 30_000_000
 
@@ -47,16 +48,19 @@ def slotted(selection: Selection, keys: Keys, classes: Sequence[str]) -> tuple[s
     return query, True
 
 
-def fetch(selection: Selection, query: str, has_slots: bool) -> Columns:
+def fetch(selection: Selection, query: str, has_slots: bool) -> list[Columns]:
+    """The positives, then the negatives. Fetching them apart spares a copy of every score."""
     connection = selection.connection
     [unit] = values(connection, "select bool_and(unit_weights) from fourfold_runs where model = ?", [selection.model])
-    columns = ["is_positive", "score", *["grp"] * has_slots, *["weight"] * (not unit)]
+    columns = ", ".join(["score", *["grp"] * has_slots, *["weight"] * (not unit)])
     # A relation fetches in parallel, which `execute` does not.
-    return connection.sql(f"select {', '.join(columns)} from ({query})").fetchnumpy()
+    return [
+        connection.sql(f"select {columns} from ({query}) where is_positive = {side}").fetchnumpy() for side in SIDES
+    ]
 
 
 def rankings(selection: Selection, classes: Sequence[str]) -> list[Ranking]:
-    return rank(fetch(selection, *slotted(selection, {}, classes)))
+    return rank(*fetch(selection, *slotted(selection, {}, classes)))
 
 
 def measure(selection: Selection, keys: Keys, with_thresholds: bool = False) -> None:
@@ -70,7 +74,9 @@ def measure(selection: Selection, keys: Keys, with_thresholds: bool = False) -> 
             (select 0 as grp{columns} from fourfold_folded) limit 0""")
     for classes in batches(selection):
         query, has_slots = slotted(selection, keys, classes)
-        ranked = rank(measure_unranked(selection, fetch(selection, query, has_slots)))
+        sides = fetch(selection, query, has_slots)
+        measure_unranked(selection, *sides)
+        ranked = rank(*sides)
         if not ranked:
             continue
         has_ranks = not definition.multilabel and definition.positive is None
@@ -92,15 +98,21 @@ def measure(selection: Selection, keys: Keys, with_thresholds: bool = False) -> 
                     from fourfold_cutoffs('fourfold_spread_points') join fourfold_slots using (grp) where {listed}""")
 
 
-def measure_unranked(selection: Selection, examples: Columns) -> Columns:
-    """Fill the table `fourfold_unranked_metrics`. Gives the examples back, so that the caller need not hold them."""
-    filled = ", 0 as grp" * ("grp" not in examples) + ", 1 as weight" * ("weight" not in examples)
-    with registered(selection.connection, "fourfold_unranked", [examples]):
-        selection.connection.execute(f"""
+def measure_unranked(selection: Selection, positives: Columns, negatives: Columns) -> None:
+    """Fill the table `fourfold_unranked_metrics`."""
+    connection = selection.connection
+    filled = "1 as n" + ", 0 as grp" * ("grp" not in positives) + ", 1 as weight" * ("weight" not in positives)
+    with (
+        registered(connection, "fourfold_positives", [positives]),
+        registered(connection, "fourfold_negatives", [negatives]),
+    ):
+        connection.execute(f"""
             create or replace temp table fourfold_unranked_metrics as
-            with examples as (select *, 1 as n{filled} from fourfold_unranked)
+            with examples as (
+                select *, {filled}, true as is_positive from fourfold_positives
+                union all select *, {filled}, false from fourfold_negatives
+            )
             select * exclude (probabilities) from fourfold_pointwise('examples')""")
-    return examples
 
 
 def fill(selection: Selection, changed: Window) -> None:

@@ -118,7 +118,7 @@ class Selection:
         call = ", ".join(["'fourfold_chosen'", *map(literal, arguments)])
         return f"""
             with fourfold_keyed as not materialized (select *, {group} as grp from {self.folded()}),
-            fourfold_chosen as not materialized (select *, {literal(self.definition.weighted)} as weighted from {chosen})
+            fourfold_chosen as not materialized (select *, {self.definition.weighted} as weighted from {chosen})
             select model, {opened}* exclude (model, grp) from {macro}({call})"""
 
     def labels(self, ever: bool = False) -> set[str]:
