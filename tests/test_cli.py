@@ -127,6 +127,14 @@ def test_a_bug_never_exits_1(cli, monkeypatch, fault):
     assert "Traceback" not in cli("report", exits=4).err
 
 
+def test_labels_survive_an_ascii_locale(write):
+    bare = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = subprocess.run(
+        [FOURFOLD, "run", write("in.csv", "actual,predicted", "猫,猫")], capture_output=True, env=bare, check=True
+    )
+    assert "猫" in done.stdout.decode()
+
+
 def test_a_closed_pipe_does_not_change_the_verdict(folder):
     reader, writer = os.pipe()
     os.close(reader)

@@ -6,8 +6,9 @@ Run as a script, it prints the coverage for docs/uncertainty.md from more trials
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import norm
 
-from fourfold import evaluate
+from fourfold import NotJudgedError, evaluate
 
 # Rows are actual. The last class has 5% of the examples.
 POPULATION = np.array([[0.50, 0.08, 0.02], [0.07, 0.27, 0.01], [0.008, 0.007, 0.035]])
@@ -43,6 +44,35 @@ def test_intervals_cover_the_truth(n):
     } == {}
 
 
+def coverage_with_many_small_classes(trials, classes=100, n=500):
+    """Of macro F1, where every class is right four times in five."""
+    rng, hits = np.random.default_rng(0), 0
+    for _ in range(trials):
+        actual = rng.integers(0, classes, n)
+        predicted = (actual + (rng.random(n) > 0.8) * rng.integers(1, classes, n)) % classes
+        ends = evaluate(actual=actual, predicted=predicted).intervals().filter(metric="macro_f1")
+        hits += ends["low"].item() <= 0.8 <= ends["high"].item()
+    return hits / trials
+
+
+def coverage_of_auc(n, trials):
+    """With 5% positives, among the samples that get an interval."""
+    rng, truth = np.random.default_rng(n), norm.cdf(1.5 / 2**0.5)
+    actual = rng.random((trials, n)) < 0.05
+    rows = {"actual": actual.ravel(), "p": rng.normal(1.5 * actual).ravel(), "trial": np.arange(trials).repeat(n)}
+    rules = ["low(roc_auc) <= 1", "high(roc_auc) <= 1"]
+    try:
+        checks = evaluate(rows, score="p", threshold=0, by="trial").check(require=rules, each="trial")
+    except NotJudgedError as error:
+        checks = error.checks
+    low, high = np.array([row["value"] for row in checks], dtype=float).reshape(2, trials)
+    return np.mean(((low <= truth) & (truth <= high))[~np.isnan(low)])
+
+
+def test_many_small_classes_do_not_pull_the_interval_off_the_truth():
+    assert coverage_with_many_small_classes(20) >= 0.9
+
+
 def two_hundred_slices(seed, weakness=0.0):
     """8 regions, 21 channels and their 168 crossings, in very unequal sizes."""
     rng = np.random.default_rng(seed)
@@ -70,4 +100,6 @@ def test_slices_finds_a_planted_crossing():
 if __name__ == "__main__":
     for size in (50, 200, 5000):
         print(size, {metric: round(float(share), 3) for metric, share in coverage(size, 2000).items()})
+    print("roc_auc", coverage_of_auc(200, 1000), coverage_of_auc(5000, 1000))
+    print("100 classes of 5", coverage_with_many_small_classes(200))
     print("false alarms", false_alarms(1000))

@@ -93,9 +93,12 @@ def measured(connection: Connection, parts: Sequence[Columns], total: int) -> Co
 
 
 def ends(draws: Array, value: float | None, confidence: float) -> tuple[float | None, float | None]:
-    """The percentile interval, widened to hold the value itself. None where too many draws are undefined."""
+    """The percentile interval, widened for bias. None where too many draws are undefined."""
     defined = draws[~np.isnan(draws)]
     if value is None or len(defined) < confidence * len(draws):
         return None, None
     low, high = np.quantile(defined, [(1 - confidence) / 2, (1 + confidence) / 2])
-    return min(float(low), value), max(float(high), value)
+    # With few examples a class, the draws fall short of the value by about as much as the value does of the truth.
+    shift = 2 * (value - np.median(defined))
+    lowest, highest = -np.inf if defined.min() < 0 else 0, max(1, defined.max())
+    return float(max(lowest, min(low, low + shift, value))), float(min(highest, max(high, high + shift, value)))

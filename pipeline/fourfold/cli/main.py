@@ -1,5 +1,6 @@
 """The entry point: the one place where an exception becomes a message and an exit code."""
 
+import gc
 import io
 import os
 import sys
@@ -8,11 +9,13 @@ from fourfold.errors import FourfoldError
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Imports make many objects and little garbage.
     from fourfold.cli.commands import app
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # cron often sets no locale, and whoever reads its mail is better served by UTF-8 than by escapes.
+            stream.reconfigure(encoding="utf-8" if stream.encoding == "ascii" else None, errors="backslashreplace")
     try:
         app(prog_name="fourfold")
     except SystemExit as stop:

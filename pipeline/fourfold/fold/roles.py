@@ -26,7 +26,7 @@ class Table:
         return self.type_of(alias).startswith(("VARCHAR", "ENUM"))
 
     def is_number(self, alias: str) -> bool:
-        return self.is_whole(alias) or bool(re.fullmatch(r"FLOAT|DOUBLE|DECIMAL\(.*\)", self.type_of(alias)))
+        return self.is_whole(alias) or bool(re.fullmatch(r"FLOAT|DOUBLE|DECIMAL(\(.*\))?", self.type_of(alias)))
 
     def is_whole(self, alias: str) -> bool:
         return bool(re.fullmatch(r"\w*INT(EGER)?", self.type_of(alias)))
