@@ -1,4 +1,4 @@
-"""10M rows in PostgreSQL and in Spark, beside the bare query and the usual ways to the same numbers."""
+"""PostgreSQL and Spark."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,5 +1,6 @@
 """The entry point: the one place where an exception becomes a message and an exit code."""
 
+import atexit
 import gc
 import io
 import os
@@ -9,7 +10,9 @@ from fourfold.errors import FourfoldError
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # Imports make many objects and little garbage.
+    # Imports make many objects and little garbage, and at exit there is no point in looking for it.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from fourfold.cli.commands import app
 
     for stream in (sys.stdout, sys.stderr):
