@@ -53,6 +53,13 @@ def test_delong_agrees_with_its_definition(folder, seed):
     assert comparison.metrics[-1]["low"] == close(c.mean() - a.mean() - norm.ppf(0.975) * spread, 1e-10)
 
 
+def test_two_thresholds_on_the_same_scores_do_not_differ_in_auc(folder):
+    for model, threshold in (("old", 0.5), ("new", 0.3)):
+        evaluate(predictions(0), db=DB, model=model, id="id", actual="hit", score="p", threshold=threshold)
+    found = fourfold.open().compare("old", "new")
+    assert (found.delong_p, found.metrics[-1]["low"], found.metrics[-1]["high"]) == (1, 0, 0)
+
+
 def test_the_same_seed_gives_the_same_interval_and_a_wider_level_a_wider_one():
     result = evaluate(predictions(0))
     usual, narrow = result.intervals(), result.intervals(confidence=0.8)

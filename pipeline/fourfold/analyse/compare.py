@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from math import erfc, sqrt
+from math import erfc, isclose, sqrt
 from typing import Any
 
 from fourfold.analyse import bootstrap, intervals, metrics
@@ -213,11 +213,12 @@ def add_paired_auc(result: Comparison, pairing: Pairing) -> None:
         add_auc(result, measured("baseline_weight")["baseline"], measured("candidate_weight")["candidate"], None)
         return
     found = measured("n")
+    if found["variance"] == 0 and isclose(found["candidate"], found["baseline"], abs_tol=1e-12):
+        # They rank alike, and only the rounding of their sums differs.
+        found["candidate"], result.delong_p = found["baseline"], 1.0
     add_auc(result, **found)
     if found["variance"]:
         result.delong_p = erfc(abs(found["candidate"] - found["baseline"]) / sqrt(2 * found["variance"]))
-    elif found["variance"] == 0 and found["candidate"] == found["baseline"]:
-        result.delong_p = 1.0
 
 
 def add_auc(result: Comparison, baseline: float | None, candidate: float | None, variance: float | None) -> None:

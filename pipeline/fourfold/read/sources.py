@@ -14,9 +14,7 @@ from fourfold.engine import literal
 from fourfold.errors import InputError, counted, listing
 from fourfold.job import flag
 from fourfold.read import frames
-from fourfold.read.delimited import csv_tables
 from fourfold.read.files import File, fetched
-from fourfold.read.json_records import json_tables
 from fourfold.read.naming import name_and_identity
 from fourfold.read.parquet import parquet_tables
 from fourfold.read.paths import expanded, partitions, readable
@@ -147,8 +145,15 @@ def file_tables(files: list[File], reading: Reading, is_truth: bool) -> list[Tab
         from fourfold.read.workbook import workbook_tables
 
         return workbook_tables(files, reading, is_truth=is_truth)
-    readers = {"CSV": csv_tables, "JSON": json_tables, "parquet": parquet_tables, "Arrow": frames.arrow_file_tables}
-    return readers[files[0].format](files, reading)
+    if files[0].format == "CSV":
+        from fourfold.read.delimited import csv_tables
+
+        return csv_tables(files, reading)
+    if files[0].format == "JSON":
+        from fourfold.read.json_records import json_tables
+
+        return json_tables(files, reading)
+    return (parquet_tables if files[0].format == "parquet" else frames.arrow_file_tables)(files, reading)
 
 
 def add_partitions(table: Table) -> None:
