@@ -1,10 +1,14 @@
 """Run the fold into the table `staged_read`, again if what comes back shows that the data needs a closer reading."""
 
-from fourfold.engine import Connection, rows
+from collections.abc import Sequence
+
+from fourfold.engine import Connection, Row, rows
 from fourfold.fold import numbers, times
+from fourfold.fold.labels import MAX_CLASSES, refuse_too_many
 from fourfold.fold.query import Fold
 
 SORT_IDS_FROM = 1_000_000
+GLANCE = 4000
 
 
 def scan(connection: Connection, fold: Fold, columns: str) -> None:
@@ -12,6 +16,8 @@ def scan(connection: Connection, fold: Fold, columns: str) -> None:
     job, source = fold.job, fold.roles.predictions.source
     if fold.time_format is not None:
         times.check_format(connection, fold.time_format)
+    if not (job.multilabel or source.remote):
+        refuse_ids_as_labels(connection, fold)
     fold.join.settle_stamps(connection, job.tz or "UTC", fold.time_format)
     while True:
         connection.execute(
@@ -19,6 +25,23 @@ def scan(connection: Connection, fold: Fold, columns: str) -> None:
         )
         if not (reread_values(connection, fold) or reread_truth(connection, fold)):
             return
+
+
+def refuse_ids_as_labels(connection: Connection, fold: Fold) -> None:
+    """A glance at the first rows. Folding millions of ids would take gigabytes before the limit could be seen."""
+
+    def distinct(query: str, sides: Sequence[str], size: int) -> Row:
+        counts = ", ".join(f"count(distinct {side}) as {side}" for side in sides)
+        return rows(connection, f"select {counts} from ({query} limit {size})")[0]
+
+    for table in fold.roles.tables:
+        sides = [side for side in ("actual", "predicted") if side in table.columns]
+        if not sides or not table.source.is_large:
+            continue
+        unfiltered = table.source.select({side: table.columns[side] for side in sides})
+        if max(distinct(f"from ({unfiltered})", sides, GLANCE).values()) > GLANCE * 0.99:
+            for side, count in distinct(f"from ({table.select(*sides)})", sides, MAX_CLASSES * 5 // 4).items():
+                refuse_too_many(table.place(side), count, "classes")
 
 
 def reread_values(connection: Connection, fold: Fold) -> bool:

@@ -30,6 +30,7 @@ class Source(ABC):
     identity: str  # equal for the same source on another day, and different for another source of the same name
     columns: Mapping[str, str]  # name to DuckDB type, in order; a nested field appears as `output.label`
     empty_is_null = False  # whether NULL stands for an empty cell, as in CSV
+    is_large = True  # False where it is known to be quick to fold, whatever it holds
     remote = False  # whether queries run in another engine, so that only folded rows should travel
     dialect = "duckdb"  # of the engine that runs the queries, as sqlglot names it
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from fourfold.read.tables import Field, Table, Tables
 SCHEME = re.compile(r"([a-z][\w+:]+)://", re.IGNORECASE)
 S3_SCHEMES = ("s3", "s3a")
 DATABASE_HEADERS = {"sqlite": rb"SQLite format 3\0", "duckdb": rb"(?s).{8}DUCK..\0\0"}
+LARGE_BYTES, LARGE_ROWS = 10_000_000, 1_000_000
 DATABASE_OPTIONS = ("table", "query", "keep_rows")
 
 
@@ -35,10 +36,17 @@ def open_source(source: Any, reading: Reading) -> Source:
         opened = open_places([os.fspath(path) for path in paths], reading, is_truth)
     else:
         opened = open_object(source, reading)
+        column = next(iter(source.values())) if isinstance(source, Mapping) else source
+        opened.is_large = opened.remote or is_large(column)
     for name in () if opened.remote or is_truth else DATABASE_OPTIONS:
         if getattr(reading.job, name) not in (None, False):
             raise InputError(f"{flag(name)} is for a database, and {opened.description} is not one. Leave it out.")
     return opened
+
+
+def is_large(data: object) -> bool:
+    """A lazy frame does not know its length, and a relation would have to run to find it."""
+    return not isinstance(data, Sized) or isinstance(data, duckdb.DuckDBPyRelation) or len(data) > LARGE_ROWS
 
 
 def open_places(given: Sequence[str], reading: Reading, is_truth: bool) -> Source:
@@ -120,6 +128,7 @@ def open_files(given: Sequence[str], reading: Reading, is_truth: bool) -> Source
     name, identity = name_and_identity(given, places)
     description = files[0].place if len(places) == 1 else readable(listing(given, 3) if given[1:] else given[0])
     source = Tables(tables, reading, name=name, description=description, identity=identity)
+    source.is_large = sum(file.size for file in files) > LARGE_BYTES
     source.empty_is_null = files[0].format in ("CSV", "Excel")
     return source
 
