@@ -36,6 +36,12 @@ def session(database: Connection) -> Connection:
     return connection
 
 
+def catalog_name(path: Path) -> str:
+    """The name that a plain connection gives a database file, which the file's own views may mention."""
+    stem = path.name.lstrip(".").partition(".")[0]
+    return f"{stem}_db" if stem.lower() in ("", "memory", "main", "temp", "system") else stem
+
+
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 

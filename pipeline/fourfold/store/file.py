@@ -16,7 +16,7 @@ from pathlib import Path
 
 import duckdb
 
-from fourfold.engine import Connection, identifier, literal, values
+from fourfold.engine import Connection, catalog_name, identifier, literal, values
 from fourfold.errors import InputError, UnavailableError
 from fourfold.job import Location
 
@@ -36,9 +36,7 @@ class StoreFile:
         self.path = Path(location).expanduser().resolve()
         self.wait = wait
         self.draft = self.path.with_name(f".{self.path.name}.draft")
-        # The name that a plain connection gives it, which a user's own views may mention.
-        stem = self.path.name.lstrip(".").partition(".")[0]
-        self.name = f"{stem}_db" if stem.lower() in ("", "memory", "main", "temp", "system") else stem
+        self.name = catalog_name(self.path)
         if self.path.is_dir() or not self.path.parent.is_dir():
             raise InputError(f"--db {self.place} must be a file in a folder that exists.")
 

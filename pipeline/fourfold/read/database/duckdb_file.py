@@ -9,13 +9,11 @@ from typing import Any
 import duckdb
 
 from fourfold import engine
-from fourfold.engine import Connection, identifier, literal, values
+from fourfold.engine import Connection, catalog_name, identifier, literal, values
 from fourfold.errors import UnavailableError
 from fourfold.read.database.base import Database
 from fourfold.read.source import Reading
 from fourfold.read.tables import Field
-
-RESERVED = ("", "memory", "main", "temp", "system")
 
 
 class DuckDBFile(Database):
@@ -25,8 +23,7 @@ class DuckDBFile(Database):
         super().__init__(reading, place, path)
         self.connection = reading.cleanup.enter_context(engine.connect())
         self.connection.execute("set arrow_lossless_conversion = true")
-        stem = Path(path).name.lstrip(".").partition(".")[0]  # The file's own views may mention it.
-        self.alias = identifier(f"{stem}_db" if stem.lower() in RESERVED else stem)
+        self.alias = identifier(catalog_name(Path(path)))
 
     @contextmanager
     def attached(self) -> Iterator[Connection]:
