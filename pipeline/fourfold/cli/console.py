@@ -36,7 +36,7 @@ def show(form: str, blocks: Iterable[Block], table: Table, document: Any) -> Non
     if form == "json":
         text = as_json(document)
     elif form == "csv":
-        text = as_csv(table)
+        text = as_csv(table, on_terminal=sys.stdout.isatty())
     elif form == "markdown":
         text = as_markdown(list(blocks))
     else:

@@ -1,7 +1,5 @@
 """Lay out headings, sentences and tables as terminal text or Markdown; and rows as CSV or JSON."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,9 +7,10 @@ from decimal import Decimal
 from math import isfinite
 from typing import Any
 
-from fourfold.present.cells import harmless, in_markdown, in_spreadsheet, readable
+from fourfold.present.cells import escaped_json, harmless, in_csv, in_markdown, readable
 
 BOLD, DIM, GREEN, RED, YELLOW = "1", "2", "32", "31", "33"
+LABEL_WIDTH = 40
 
 
 @dataclass
@@ -21,7 +20,7 @@ class Table:
     titles: Sequence[str] = ()  # shown in place of the columns' names
     styles: dict[tuple[int, int], str] = field(default_factory=dict)  # by row and column
     digits: int = 3
-    max_width: int | None = 40
+    max_width: int | None = LABEL_WIDTH
 
     @classmethod
     def of(cls, rows: Sequence[dict[str, Any]], columns: Sequence[str] = (), **options: Any) -> "Table":
@@ -116,10 +115,12 @@ def as_markdown(blocks: Sequence[Block]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def as_csv(table: Table) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(in_spreadsheet, row) for row in [table.columns, *table.rows])
-    return text.getvalue()
+def as_csv(table: Table, on_terminal: bool = False) -> str:
+    """A terminal would obey control characters, so it gets them escaped. Files and pipes get the exact text."""
+    if not table.columns:
+        return "\n"
+    lines = (",".join([in_csv(value, on_terminal) for value in row]) for row in [table.columns, *table.rows])
+    return "".join((line or '""') + "\n" for line in lines)  # Readers skip a blank line.
 
 
 def as_json(document: Any) -> str:
@@ -140,6 +141,6 @@ def as_json(document: Any) -> str:
         )
 
     try:
-        return json.dumps(document, default=plain, allow_nan=False, ensure_ascii=False) + "\n"
+        return escaped_json(json.dumps(document, default=plain, allow_nan=False, ensure_ascii=False)) + "\n"
     except (ValueError, TypeError):  # Only a user's own query gives NaN, or a map with odd keys.
         return as_json(finite(document))
