@@ -1,8 +1,9 @@
 """A comparison and a chosen threshold, as blocks for a terminal or Markdown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from fourfold.engine import Row
 from fourfold.errors import counted
 from fourfold.present.layout import DIM, GREEN, RED, Block, Heading, Line, Table
 from fourfold.present.report_text import EMPTY_SLICE
@@ -28,10 +29,20 @@ def comparison_blocks(result: "Comparison") -> Iterator[Block]:
     yield Table.of(rows, styles=styles, digits=4)
     if result.classes:
         yield Heading("Classes that moved most")
+        if note := moves_note(result.classes):
+            yield Line(note, DIM)
         yield Table.of(result.classes)
     if result.slices:
         yield Heading("Slices that moved most")
+        if note := moves_note(result.slices):
+            yield Line(note, DIM)
         yield Table.of([row | {"slice": row["slice"] or EMPTY_SLICE} for row in result.slices])
+
+
+def moves_note(moves: Sequence[Row]) -> str:
+    from fourfold.analyse.compare import MOVED_MOST
+
+    return f"At most {MOVED_MOST} are listed." if len(moves) == MOVED_MOST else ""
 
 
 def verdict(low: float | None, high: float | None) -> str:

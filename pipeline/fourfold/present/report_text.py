@@ -4,14 +4,28 @@ from collections.abc import Iterator, Sequence
 
 from fourfold.analyse.gates import FAILED, PASSED
 from fourfold.analyse.metrics import SCORE_METRICS
-from fourfold.analyse.report import Grouping, Report
+from fourfold.analyse.report import MOST_CONFUSED, Grouping, Report
 from fourfold.engine import Row
 from fourfold.errors import counted
 from fourfold.present.cells import readable
-from fourfold.present.layout import BOLD, DIM, GREEN, RED, YELLOW, Block, Heading, Line, Table, shortened, width
+from fourfold.present.layout import (
+    BOLD,
+    DIM,
+    GREEN,
+    LABEL_WIDTH,
+    RED,
+    YELLOW,
+    Block,
+    Heading,
+    Line,
+    Table,
+    shortened,
+    width,
+)
 
 MAX_ROWS = 40
 EMPTY_SLICE, NO_ANSWER = "NULL", "(no answer)"
+WHERE_THE_REST_IS = "--format json has them all."
 
 
 def report_blocks(report: Report, columns: int) -> Iterator[Block]:
@@ -27,13 +41,8 @@ def report_blocks(report: Report, columns: int) -> Iterator[Block]:
         yield from confusion(report, columns)
         yield from classes(report)
         yield from scores(report)
-    if whole := [row for row in report.intervals if row["class"] is None or row["metric"] == "roc_auc"]:
-        yield Heading(f"{100 * (report.confidence or 0):g}% confidence intervals")
-        yield Table.of(
-            [row | {"class": row["class"] or ""} for row in whole[:MAX_ROWS]],
-            ["metric", *["class"] * bool(report.scores), "value", "low", "high", "method"],
-            max_width=None,
-        )
+    if report.intervals:
+        yield from intervals(report)
     for grouping in report.groupings:
         yield from groups(report, grouping)
 
@@ -58,8 +67,19 @@ def confusion(report: Report, columns: int) -> Iterator[Block]:
             return
     if report.most_confused:
         yield Heading("Most confused pairs")
+        if note := mistakes_note(report, len(report.most_confused)):
+            yield Line(note, DIM)
         pairs = [pair | {"predicted": pair["predicted"] or NO_ANSWER} for pair in report.most_confused]
         yield Table.of(pairs, ["actual", "predicted", "n", *["weight"] * report.definition.weighted])
+
+
+def mistakes_note(report: Report, listed: int) -> str:
+    """Without the whole matrix, a full list may or may not have been cut."""
+    where = "The view confusion_matrix has every pair."
+    if not report.matrix:
+        return f"At most {listed} are listed. {where}" if len(report.most_confused) == MOST_CONFUSED else ""
+    total = sum(pair["actual"] != pair["predicted"] for pair in report.matrix)
+    return f"The {listed} largest of {total:,}. {where}" if total > listed else ""
 
 
 def matrix(report: Report) -> Table:
@@ -78,18 +98,28 @@ def matrix(report: Report) -> Table:
     return Table(["actual", *["weight"] * len(answers)], rows, titles, styles)
 
 
-def worst(rows: Sequence[Row], metric: str, what: str) -> tuple[list[Row], list[Block]]:
+def lowest_first(rows: Sequence[Row], metric: str, size: str) -> list[Row]:
+    """Among equals the larger comes first. Rows where the metric is undefined come last."""
+    return sorted(rows, key=lambda row: (row[metric] is None, row[metric], -row[size]))
+
+
+def scored_classes(report: Report) -> list[Row]:
+    """The score metrics of each class, with its support."""
+    support = {row["class"]: row["support"] for row in report.classes}
+    return [row | {"support": support.get(row["class"], 0)} for row in report.scores]
+
+
+def worst(rows: Sequence[Row], metric: str, size: str, what: str) -> tuple[list[Row], list[Block]]:
     """All of a few rows; of many the lowest, and a line that says so."""
     if len(rows) <= MAX_ROWS:
         return list(rows), []
-    lowest = sorted(rows, key=lambda row: (row[metric] is None, row[metric], -row["n" if "n" in row else "support"]))
-    note = f"The {MAX_ROWS // 2} {what} with the lowest {metric}, of {len(rows):,}. --format json has them all."
-    return lowest[: MAX_ROWS // 2], [Line(note, DIM)]
+    note = f"The {MAX_ROWS // 2} {what} with the lowest {metric}, of {len(rows):,}. {WHERE_THE_REST_IS}"
+    return lowest_first(rows, metric, size)[: MAX_ROWS // 2], [Line(note, DIM)]
 
 
 def classes(report: Report) -> Iterator[Block]:
     summary, rates = report.summary, ["precision", "recall", "f1", *["f_beta"] * ("macro_f_beta" in report.summary)]
-    rows, note = worst(report.classes, "f1", "classes")
+    rows, note = worst(report.classes, "f1", "support", "classes")
     yield Heading("Classes")
     yield from note
     averages = [
@@ -109,6 +139,7 @@ def classes(report: Report) -> Iterator[Block]:
             return (found and f"{found['low']:.3f} to {found['high']:.3f}") or None
 
         yield Heading("Wilson intervals by class")
+        yield from note
         yield Table(
             ["class", *rates[:3]], [[row["class"], *(span(row["class"], rate) for rate in rates[:3])] for row in rows]
         )
@@ -117,7 +148,7 @@ def classes(report: Report) -> Iterator[Block]:
 def scores(report: Report) -> Iterator[Block]:
     if not report.scores or not report.score_summary:
         return
-    rows, note = worst(report.scores, "roc_auc", "classes")
+    rows, note = worst(scored_classes(report), "roc_auc", "support", "classes")
     threshold = report.definition.threshold
     yield Heading("Scores" if threshold is None else f"Scores (predicted positive from {threshold})")
     yield from note
@@ -128,10 +159,25 @@ def scores(report: Report) -> Iterator[Block]:
         )
 
 
+def intervals(report: Report) -> Iterator[Block]:
+    """Those of the whole model, then the ROC AUC of each class that the table of scores shows."""
+    scored, note = worst(scored_classes(report), "roc_auc", "support", "classes")
+    aucs = {row["class"]: row for row in report.intervals if row["metric"] == "roc_auc"}
+    rows = [row | {"class": ""} for row in report.intervals if row["class"] is None]
+    # Only the label is shortened: the method may say why there is no interval.
+    rows += [
+        aucs[row["class"]] | {"class": shortened(row["class"], LABEL_WIDTH)} for row in scored if row["class"] in aucs
+    ]
+    yield Heading(f"{100 * (report.confidence or 0):g}% confidence intervals")
+    yield from note
+    yield Table.of(rows, ["metric", *["class"] * bool(aucs), "value", "low", "high", "method"], max_width=None)
+
+
 def groups(report: Report, grouping: Grouping) -> Iterator[Block]:
-    rows, note = worst(grouping.rows, "macro_f1", "groups")
+    rows, note = worst(grouping.rows, "macro_f1", "n", "groups")
     if grouping.keys == ["period"] and note:
-        rows, note = grouping.rows[-MAX_ROWS:], [Line(f"The last {MAX_ROWS} of {len(grouping.rows):,} periods.", DIM)]
+        rows = grouping.rows[-MAX_ROWS:]
+        note = [Line(f"The last {MAX_ROWS} of {len(grouping.rows):,} periods. {WHERE_THE_REST_IS}", DIM)]
     names = [*grouping.keys, "n"]
     if "period" in grouping.keys or report.summary["unlabelled"]:
         names.append("labelled")

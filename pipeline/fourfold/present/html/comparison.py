@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from fourfold.engine import Row
 from fourfold.job import Location
-from fourfold.present.decision_text import verdict
+from fourfold.present.decision_text import moves_note, verdict
 from fourfold.present.html.page import render
 from fourfold.present.report_text import EMPTY_SLICE
 
@@ -21,6 +21,7 @@ def comparison_page(comparison: "Comparison", path: Location) -> str:
         "comparison.html",
         path,
         comparison=comparison,
+        moves_note=moves_note,
         metrics=metrics,
         outcomes=[row["outcome"] for row in metrics],
         classes=drawn(comparison.classes),

@@ -8,6 +8,7 @@ from fourfold.engine import Row, literal, rows
 from fourfold.present.cells import readable
 from fourfold.present.html import charts
 from fourfold.present.html.charts import Figure, Point
+from fourfold.present.report_text import scored_classes
 from fourfold.store.selection import Selection
 
 MAX_CURVES = 8  # as many colours as the style sheet has
@@ -32,13 +33,12 @@ class Curves:
 
 def score_curves(report: Report, selection: Selection) -> Curves | None:
     """For the commonest scored classes that have both positives and negatives."""
-    support = {row["class"]: row["support"] for row in report.classes}
-    ranked = [row["class"] for row in report.scores if row["roc_auc"] is not None]
-    commonest = sorted(ranked, key=lambda name: -support.get(name, 0))[:MAX_CURVES]
+    support = {row["class"]: row["support"] for row in scored_classes(report) if row["roc_auc"] is not None}
+    commonest = sorted(support, key=lambda name: -support[name])[:MAX_CURVES]
     if not commonest:
         return None
     cutoffs = thinned_cutoffs(selection, commonest)
-    steps = {name: steps_of(report, name, cutoffs) for name in ranked if name in commonest}
+    steps = {name: steps_of(report, name, cutoffs) for name in support if name in commonest}
     roc = [[(row["fpr"], row["recall"], tooltip(row)) for row in own] for own in steps.values()]
     precision = [[(row["recall"], row["precision"], tooltip(row)) for row in own] for own in steps.values()]
     figures = [

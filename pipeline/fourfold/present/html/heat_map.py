@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from math import sqrt
 
 from fourfold.analyse.report import Report
-from fourfold.engine import literal, rows, values
-from fourfold.present.report_text import NO_ANSWER
+from fourfold.engine import Row, literal, rows, values
+from fourfold.present.report_text import NO_ANSWER, mistakes_note
 from fourfold.store.selection import Selection
 
 PART = 20
+MAX_ROOMY_COLUMNS = 8
+MISTAKES_BESIDE_A_SMALL_MAP = 6
 OTHERS = "(all others)"
 
 
@@ -27,6 +29,9 @@ class HeatMap:
     answers: list[str]
     cells: list[list[Cell]]
     is_part: bool
+    is_crowded: bool
+    mistakes: list[Row]
+    mistakes_note: str
 
 
 def heat_map(report: Report, selection: Selection) -> HeatMap | None:
@@ -51,7 +56,13 @@ def heat_map(report: Report, selection: Selection) -> HeatMap | None:
     grid = [[weights.get((actual, answer), 0) for answer in [*labels, *extras]] for actual in labels]
     largest = max(weights.values()) or 1
     cells = [[Cell(weight, weight / (sum(row) or 1), sqrt(weight / largest)) for weight in row] for row in grid]
-    return HeatMap(labels, [*labels, *extras.values()], cells, not report.matrix)
+    answers = [*labels, *extras.values()]
+    is_crowded = len(answers) > MAX_ROOMY_COLUMNS
+    mistakes = [pair | {"predicted": pair["predicted"] or NO_ANSWER} for pair in report.most_confused]
+    if report.matrix and not is_crowded:
+        mistakes = mistakes[:MISTAKES_BESIDE_A_SMALL_MAP]
+    note = mistakes_note(report, len(mistakes))
+    return HeatMap(labels, answers, cells, not report.matrix, is_crowded, mistakes, note)
 
 
 def most_confused(selection: Selection) -> list[str]:

@@ -12,7 +12,6 @@ from fourfold.present.html.heat_map import heat_map
 from fourfold.present.html.page import render
 from fourfold.present.html.weak_spots import weak_spots
 from fourfold.present.html.words import label, title
-from fourfold.present.report_text import NO_ANSWER
 from fourfold.store.selection import Selection
 
 
@@ -26,7 +25,6 @@ def report_page(report: Report, selection: Selection, path: Location | None) -> 
         verdicts=Counter(row["result"] for row in report.checks),
         checks=tables.check_table(report.checks),
         heat=heat_map(report, selection),
-        mistakes=[pair | {"predicted": pair["predicted"] or NO_ANSWER} for pair in report.most_confused],
         classes=tables.class_table(report) if is_labelled else None,
         scores=tables.score_table(report),
         curves=score_curves(report, selection),

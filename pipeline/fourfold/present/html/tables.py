@@ -9,7 +9,7 @@ from fourfold.analyse.report import Report
 from fourfold.engine import Row
 from fourfold.present.html.words import title
 from fourfold.present.layout import Line, Table
-from fourfold.present.report_text import check_blocks
+from fourfold.present.report_text import check_blocks, lowest_first, scored_classes
 
 MAX_CLASSES = 1_000
 MAX_CHECKS = 200
@@ -39,7 +39,7 @@ def by_class(report: Report, rows: Sequence[Row], metric: str) -> tuple[list[Row
         if len(rows) > MAX_CLASSES:
             note = f"Only the {MAX_CLASSES:,} classes with the lowest {title(metric)}, of {len(rows):,}. "
             note += WHERE_THE_REST_IS
-        rows = sorted(rows, key=lambda row: (row[metric] is None, row[metric], -row.get("support", 0)))
+        rows = lowest_first(rows, metric, "support")
     chosen = {row["class"]: dict(row) for row in rows[:MAX_CLASSES]}
     for interval in report.intervals:
         if interval["class"] in chosen and interval["low"] is not None:
@@ -62,7 +62,7 @@ def class_table(report: Report) -> Listing:
 
 
 def score_table(report: Report) -> Listing:
-    rows, note = by_class(report, report.scores, "roc_auc")
+    rows, note = by_class(report, scored_classes(report), "roc_auc")
     values = [name for name in SCORE_METRICS if any(row[name] is not None for row in rows)]
     return Listing({"class": "Class"}, values, rows, SCORE_METRICS[:2], note)
 
