@@ -12,9 +12,7 @@ from fourfold import evaluate
 from fourfold.store import catalog
 from support import DATA, ROOT, predictions
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("FOURFOLD_REQUIRE_SERVICES"), reason="downloads packages; set FOURFOLD_REQUIRE_SERVICES=1"
-)
+pytestmark = pytest.mark.services
 
 
 def run(*words, **options):

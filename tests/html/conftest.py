@@ -1,22 +1,17 @@
-import os
 import shutil
 
 import pytest
-
-
-def unavailable(reason):
-    (pytest.fail if os.environ.get("FOURFOLD_REQUIRE_SERVICES") == "1" else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="module")
 def browser():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
-        unavailable("chromium is not on PATH")
+        pytest.fail("chromium is not on PATH: run .ci/services")
     try:
         from playwright.sync_api import sync_playwright
     except ImportError:
-        unavailable("playwright is not installed; it comes with the browser extra")
+        pytest.fail("playwright is not installed; it comes with the browser extra")
     with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
 

@@ -5,6 +5,8 @@ from page_samples import AWKWARD, KINDS, MARKUP, PETS, class_scores, comparison,
 
 from fourfold import evaluate
 
+pytestmark = pytest.mark.services
+
 PHONE = 360
 
 

@@ -1,5 +1,6 @@
+"""A test that uses a server or an extra's driver is marked `services`, and fails where that is missing."""
+
 import os
-from contextlib import contextmanager
 from functools import partial
 
 import pytest
@@ -8,30 +9,22 @@ from warehouse import engines, servers
 from warehouse.engines import Engine
 
 
-@contextmanager
-def installed():
-    try:
-        yield
-    except servers.Missing as missing:
-        (pytest.fail if os.environ.get("FOURFOLD_REQUIRE_SERVICES") else pytest.skip)(str(missing))
-
-
 @pytest.fixture(scope="session")
 def need():
-    return installed()(servers.need)
+    return servers.need
 
 
 # Each server's own time zone is neither UTC nor that of any test, so that nothing can lean on it.
 @pytest.fixture(scope="package")
 def postgres():
-    with installed(), servers.postgres_server("timezone=America/Los_Angeles", "datestyle=SQL,DMY") as url:
+    with servers.postgres_server("timezone=America/Los_Angeles", "datestyle=SQL,DMY") as url:
         yield Engine("postgres", url, partial(engines.load_postgres, url))
 
 
 @pytest.fixture(scope="package")
 def spark_server():
     settings = {"spark.sql.session.timeZone": "America/Los_Angeles", **servers.QUICK_START}
-    with installed(), servers.spark_server("local[2]", settings) as session_and_url:
+    with servers.spark_server("local[2]", settings) as session_and_url:
         yield session_and_url
 
 
@@ -65,7 +58,7 @@ def flight(need, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def s3_environment():
-    with installed(), servers.s3_server() as environment:
+    with servers.s3_server() as environment:
         yield environment
 
 

@@ -148,7 +148,10 @@ def parquet(tmp_path_factory):
     return evaluated
 
 
-@pytest.fixture(scope="module", params=["duckdb_file", "sqlite", "postgres", "spark", "flight"])
+SERVERS = [pytest.param(name, marks=pytest.mark.services) for name in ("postgres", "spark", "flight")]
+
+
+@pytest.fixture(scope="module", params=["duckdb_file", "sqlite", *SERVERS])
 def engine(request):
     engine = request.getfixturevalue(request.param)
     for name, frame in TABLES.items():

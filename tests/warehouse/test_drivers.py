@@ -53,7 +53,9 @@ def test_a_missing_driver_gets_its_install_command(cli, folder, monkeypatch, sou
         "s3://lake/a.csv?X-Amz-Signature={secret}",
     ],
 )
-def test_no_error_holds_the_secret_even_in_its_chain(form):
+@pytest.mark.services
+def test_no_error_holds_the_secret_even_in_its_chain(need, form):
+    need("adbc_driver_postgresql", "pyspark", "adbc_driver_flightsql")  # Or the error is only that one is missing.
     with pytest.raises(FourfoldError) as caught:
         evaluate(form.format(secret=SECRET, host=f"{LOOPBACK}:{free_port()}"), table="t")
     error = caught.value
@@ -62,11 +64,13 @@ def test_no_error_holds_the_secret_even_in_its_chain(form):
         error = error.__context__
 
 
+@pytest.mark.services
 def test_a_token_that_the_server_echoes_is_hidden(flight, cli):
     message = cli(f"run '{flight.source.partition('&')[0]}&token={SECRET}' --table t", exits=4).err
     assert "Bearer ***" in message
 
 
+@pytest.mark.services
 def test_an_engine_that_computes_otherwise_is_refused(flight, tmp_path):
     from warehouse.flight import FlightServer
 

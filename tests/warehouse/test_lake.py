@@ -14,6 +14,8 @@ from fourfold import evaluate
 from support import predictions, same_views
 from warehouse.servers import LOOPBACK, PASSWORD, free_port
 
+pytestmark = pytest.mark.services
+
 ROWS = predictions(0)
 JOB = {"by": "shop", "time": "ts", "weight": "w"}
 VIEWS = ("summary", "slice_class_metrics", "period_summary")

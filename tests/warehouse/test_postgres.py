@@ -9,6 +9,8 @@ from fourfold import evaluate
 from fourfold.errors import InputError, UnavailableError
 from warehouse.servers import PASSWORD, cut_after, free_port, psql
 
+pytestmark = pytest.mark.services
+
 
 @pytest.fixture(scope="module")
 def url(postgres):

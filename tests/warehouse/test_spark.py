@@ -11,6 +11,8 @@ from fourfold.errors import InputError
 from support import ROOT
 from warehouse.servers import LOOPBACK, PASSWORD, cut_after, free_port
 
+pytestmark = pytest.mark.services
+
 BIRDS = "select id, id % 2 as actual, named_struct('label', int(id % 3 = 0)) as output from range(6)"
 
 
