@@ -10,7 +10,10 @@ from fourfold import evaluate
 from support import close, predictions
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
-cases = pytest.mark.parametrize(("seed", "weighted"), [(seed, seed % 2 == 1) for seed in range(8)])
+cases = pytest.mark.parametrize(
+    ("seed", "weighted"),
+    [pytest.param(seed, seed % 2 == 1, marks=pytest.mark.slow if seed > 1 else ()) for seed in range(8)],
+)
 AVERAGES = ("micro", "macro", "weighted")
 
 

@@ -44,6 +44,7 @@ WRITERS = {
 
 
 @pytest.mark.parametrize(("number", "task", "ending"), [(i, *pair) for i, pair in enumerate(product(TASKS, WRITERS))])
+@pytest.mark.slow
 def test_together(folder, number, task, ending):
     """The bits of the case's number, shifted from task to task, switch weights and the truth join."""
     options, frame = TASKS[task]

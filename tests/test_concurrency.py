@@ -76,6 +76,7 @@ def test_an_open_writer_makes_a_run_exit_4_with_its_process_id(store, cli, store
     assert stored("select model, x from summary, mine") == [("animals", 1)]
 
 
+@pytest.mark.slow
 def test_a_run_and_a_reader_wait_for_a_writer(store, stored):
     with connected(read_only=False):
         waiting = [start("run", ANIMALS, "--model", "b"), start("sql", "select count(*) from runs")]
@@ -96,6 +97,7 @@ def test_a_dead_writers_log_is_kept_under_an_open_reader(store, cli, stored):
 
 
 @pytest.mark.parametrize("under_a_reader", [False, True])
+@pytest.mark.slow
 def test_four_writers_at_once_all_land(folder, stored, under_a_reader):
     if under_a_reader:
         evaluate(ANIMALS, db=DB, model="0")
@@ -131,6 +133,7 @@ for _ in sys.stdin:
 """
 
 
+@pytest.mark.slow
 def test_fifty_kills_each_leave_a_complete_state(folder, stored):
     predictions(0, rows=ROWS).write_parquet("in.parquet")
     evaluate("in.parquet", db=DB, actual="hit", score="p", threshold=0.5, id="id")
@@ -160,6 +163,7 @@ def test_fifty_kills_each_leave_a_complete_state(folder, stored):
 
 
 @pytest.mark.parametrize("under_a_reader", [False, True])
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_last_complete_state(store, stored, under_a_reader):
     predictions(0, rows=300_000).write_parquet("in.parquet")
     room = Path(DB).stat().st_size + 300_000

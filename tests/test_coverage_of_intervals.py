@@ -10,6 +10,8 @@ from scipy.stats import norm
 
 from fourfold import NotJudgedError, evaluate
 
+pytestmark = pytest.mark.slow
+
 # Rows are actual. The last class has 5% of the examples.
 POPULATION = np.array([[0.50, 0.08, 0.02], [0.07, 0.27, 0.01], [0.008, 0.007, 0.035]])
 ACTUAL, PREDICTED = (side.ravel() for side in np.indices(POPULATION.shape))

@@ -20,6 +20,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_sum_over_the_facts_along_any_columns_gives_the_views_counts(folder, seed):
     frame = predictions(seed, rows=120, classes=7).with_columns(
         pl.when(pl.col("id") % 9 > 0).then("actual"), pl.when(pl.col("id") % 7 > 0).then("predicted")

@@ -63,6 +63,7 @@ def config(rng, folder):
 
 
 @pytest.mark.parametrize(("parse", "rounds"), [(rule, 5000), (window, 400), (config, 2000)])
+@pytest.mark.slow
 def test_a_message_never_a_traceback(folder, parse, rounds):
     rng, outcomes = random.Random(0), Counter()
     for _ in range(rounds):

@@ -39,6 +39,7 @@ def placements(y, scores):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_delong_agrees_with_its_definition(folder, seed):
     old = predictions(seed).drop("predicted")
     new = old.with_columns(p=(old["p"] + np.random.default_rng(seed).normal(0, 0.2, len(old))).clip(0, 1).round(1))
@@ -83,6 +84,7 @@ def two_models(old, new, **options):
     return fourfold.open()
 
 
+@pytest.mark.slow
 def test_pairing_sees_what_an_unpaired_comparison_cannot(folder):
     rows = np.arange(1000)
     old, new = ({"id": rows, "actual": rows % 2, "predicted": (rows + (rows < wrong)) % 2} for wrong in (200, 180))

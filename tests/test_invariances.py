@@ -6,6 +6,7 @@ import pytest
 from fourfold import evaluate
 from support import LABEL_VIEWS, SCORE_VIEWS, predictions, same_rows, same_views
 
+pytestmark = pytest.mark.slow
 seeds = pytest.mark.parametrize("seed", range(2))
 SLICED = {"by": "shop", "time": "ts"}
 SCORED = {"actual": "hit", "score": "p", "threshold": 0.4, **SLICED}

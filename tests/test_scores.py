@@ -125,6 +125,7 @@ GOALS = [
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_the_search_agrees_with_brute_force(seed):
     frame = predictions(seed, rows=150)
     y, p, w = frame["hit"].to_numpy() == 1, frame["p"].to_numpy(), frame["w"].to_numpy() if seed % 2 else np.ones(150)

@@ -148,6 +148,7 @@ def test_models_share_a_slice_column_whatever_its_case(folder):
     assert store.score_metrics("two", by="shop").select("shop", "roc_auc").rows() == [("x", 1)]
 
 
+@pytest.mark.slow
 def test_prune_gives_the_space_back_and_keeps_the_newest(stored):
     rows = {"actual": np.arange(200_000) % 2, "score": np.random.default_rng(0).random(200_000)}
     for _ in range(4):

@@ -30,6 +30,7 @@ def current(stored):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_any_sequence_of_windows_equals_one_run_over_the_current_rows(folder, seed):
     rng = np.random.default_rng(seed)
     scored = {"actual": "hit", "score": "p", "threshold": 0.5} if seed % 2 else {}

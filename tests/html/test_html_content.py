@@ -69,6 +69,7 @@ def test_a_comparison_without_intervals_gives_no_verdict(tmp_path):
     assert "get no verdict" in comparison(tmp_path, weight="w")[1]
 
 
+@pytest.mark.slow
 def test_many_long_classes_slices_and_periods_fit_and_say_what_is_left_out():
     labels, shops = ([f"{'<' * 100}{number}" for number in range(size)] for size in (1_200, 10_000))
     page = evaluate(tickets(labels, rows=10_000, days=2_500, shops=shops), by="shop", time="ts").html()

@@ -9,6 +9,8 @@ import pytest
 
 from fourfold.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 LABELS = [
     "cat",
     "007",

@@ -172,6 +172,7 @@ def expected(parquet):
 
 
 @pytest.mark.parametrize("name", JOBS)
+@pytest.mark.slow
 def test_the_views_equal_those_from_parquet(engine, expected, name):
     views, notes = views_of(evaluate(engine.source, table="preds", **JOBS[name]), JOBS[name])
     for view, rows in expected(name)[0].items():
@@ -201,6 +202,7 @@ def test_a_query_is_read_like_a_table(engine, parquet):
 
 
 @pytest.mark.parametrize("dialect", ["snowflake", "bigquery"])
+@pytest.mark.slow
 def test_every_job_can_be_said_in_the_dialects_that_no_test_reaches(tmp_path, dialect):
     for name, frame in TABLES.items():
         load_duckdb(tmp_path / "w.duckdb", name, frame)
