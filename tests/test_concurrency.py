@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -14,7 +15,7 @@ import duckdb
 import pytest
 
 import fourfold
-from fourfold import evaluate
+from fourfold import FourfoldError, evaluate
 from support import DATA, FOURFOLD, predictions
 
 resource = pytest.importorskip("resource", reason="these tests use POSIX signals and limits")
@@ -178,3 +179,95 @@ def test_a_full_disk_leaves_the_last_complete_state(store, stored, under_a_reade
     assert stored("select n, (select count(*) from runs) from summary") == [(27, 1)]
     assert not list(Path().glob("*draft*"))
     assert evaluate("in.parquet", db=DB).summary()["n"].item() == 300_000
+
+
+# Lands a run first as root, which imports all that a run needs from folders that the other user may not read.
+AS_USER = """
+import os, sys, fourfold
+rows = {"actual": ["a"], "predicted": ["a"]}
+fourfold.evaluate(rows, db=f"../warm-{sys.argv[1]}.duckdb")
+os.setgroups([]), os.setgid(5000), os.setuid(int(sys.argv[1])), os.umask(0o022)
+for number in range(6):
+    fourfold.evaluate(rows, db="fourfold.duckdb", model=f"{sys.argv[1]}-{number}")
+"""
+
+
+@pytest.fixture
+def shared_folder(monkeypatch):
+    if os.geteuid():
+        pytest.skip("only root can be two users")
+    with tempfile.TemporaryDirectory(dir="/tmp") as parent:
+        Path(parent).chmod(0o755)
+        shared = Path(parent, "shared")
+        shared.mkdir()
+        os.chown(shared, 0, 5000)
+        shared.chmod(0o775)
+        monkeypatch.chdir(shared)
+        evaluate(ANIMALS, db=DB)
+        os.chown(DB, 5001, 5000)
+        Path(DB).chmod(0o660)
+        yield shared
+
+
+def as_user(user):
+    return subprocess.Popen([sys.executable, "-c", AS_USER, str(user)], stderr=subprocess.PIPE, text=True)
+
+
+def test_two_users_under_a_reader_lose_no_run(shared_folder):
+    with connected(read_only=True):
+        users = [as_user(user) for user in (5001, 5002)]
+        assert [user.communicate(timeout=120)[1] for user in users] == ["", ""]
+    assert len(fourfold.open(DB).summary()) == 1 + 2 * 6
+    assert (Path(DB).stat().st_gid, Path(DB).stat().st_mode & 0o777) == (5000, 0o660)
+
+
+@pytest.mark.parametrize(("name", "mode"), [(f".{DB}.lock", 0o600), (DB, 0o640)])
+def test_a_user_who_may_not_lock_or_write_the_store_gets_an_error(shared_folder, name, mode):
+    Path(name).chmod(mode)
+    with connected(read_only=True):
+        assert "UnavailableError: cannot write fourfold.duckdb" in as_user(5002).communicate(timeout=60)[1]
+    assert len(fourfold.open(DB).summary()) == 1
+
+
+def is_locked(path):
+    script = f"import duckdb; duckdb.connect({path!r})"
+    return "Could not set lock" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+
+
+USES = {
+    "read": lambda db: fourfold.open(db, wait=0).summary(),
+    "source": lambda db: evaluate(db, table="confusion_matrix", wait=0),
+    "page": lambda db: evaluate(ANIMALS, html=db),
+}
+
+
+@pytest.mark.parametrize("read_only", [True, False])
+def test_the_callers_own_connection_keeps_its_lock(folder, read_only):
+    evaluate(ANIMALS, db="store.db")
+    codes = {}
+    with duckdb.connect("store.db", read_only=read_only):
+        for name, use in USES.items():
+            try:
+                use("store.db")
+            except FourfoldError as error:
+                codes[name] = error.exit_code
+        assert is_locked("store.db")
+    assert codes == ({"page": 2} if read_only else {"read": 4, "source": 4, "page": 2})
+    assert not is_locked("store.db")
+
+
+def test_a_forked_child_fails_at_once_and_a_spawned_one_works(folder):
+    Path("pool.py").write_text("""
+import multiprocessing, fourfold
+def size(_):
+    return fourfold.evaluate(actual=[1, 0] * 9999, predicted=[1, 1] * 9999).summary()["n"].item()
+if __name__ == "__main__":
+    size(0)
+    for method in ("fork", "spawn"):
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            try:
+                print(pool.map(size, [0]))
+            except fourfold.FourfoldError as error:
+                print(error)""")
+    lines = subprocess.run([sys.executable, "pool.py"], capture_output=True, text=True, timeout=60).stdout.splitlines()
+    assert ('get_context("spawn")' in lines[0], lines[1]) == (True, "[19998]")

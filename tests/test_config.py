@@ -1,3 +1,6 @@
+import csv
+import re
+
 import pytest
 
 import fourfold
@@ -65,3 +68,49 @@ def test_a_secret_from_the_environment_is_not_stored(cli, jobs, folder, monkeypa
 def test_refusals(cli, jobs, lines, message):
     jobs(*lines)
     assert message in cli("run --config jobs/fourfold.toml", exits=2).err
+
+
+def test_a_models_rules_add_to_the_shared_ones(cli, jobs):
+    jobs('source = "in.csv"', 'require = "accuracy >= 0.9"', "[models.a]", 'require = ["n >= 1", "accuracy >= 0.9"]')
+    checks = cli("run --config jobs/fourfold.toml --format json", exits=1).json["checks"]
+    assert [(row["rule"], row["result"]) for row in checks] == [("accuracy >= 0.9", "failed"), ("n >= 1", "passed")]
+
+
+STATUSES = {"lost": "error", "plain": "landed", "good": "passed", "bad": "failed", "new": "not judged", "idle": "empty"}
+
+
+@pytest.fixture
+def portfolio(jobs):
+    return jobs(
+        'source = "in.csv"', "[models.lost]", 'source = "gone.csv"', "[models.plain]",
+        "[models.good]", 'require = "n > 0"', "[models.bad]", 'require = "n < 0"',
+        "[models.new]", 'require = "n > previous"',
+        "[models.idle]", 'time = "ts"', "since = 2027-01-01", "allow_empty = true",
+    )  # fmt: skip
+
+
+def test_every_model_is_in_the_json_and_the_csv(cli, portfolio):
+    models = cli(f"run --config {portfolio} --format json", exits=4).json["models"]
+    rows = list(csv.DictReader(cli(f"run --config {portfolio} --format csv --db :memory:", exits=4).out.splitlines()))
+    for found in (models, rows):
+        assert {row["model"]: row["status"] for row in found} == STATUSES
+        assert "gone.csv does not exist" in found[0]["error"]
+
+
+@pytest.mark.parametrize("form", ["table", "markdown"])
+def test_every_model_is_in_the_closing_table(cli, portfolio, form):
+    table = cli(f"run --config {portfolio} --format {form}", exits=4).out.rpartition("Models")[2]
+    assert [name for name, status in STATUSES.items() if not re.search(rf"{name}[ |]+{status}", table)] == []
+    assert "gone.csv does not exist" in table
+
+
+def test_python_gets_every_models_status_with_the_error(portfolio):
+    with pytest.raises(fourfold.UnavailableError) as raised:
+        fourfold.evaluate_config(portfolio, db=":memory:")
+    assert {row["model"]: row["status"] for row in raised.value.models} == STATUSES
+
+
+def test_a_lone_model_that_is_broken_is_in_the_output_too(cli, jobs):
+    jobs("[models.lost]", 'source = "gone.csv"')
+    document = cli("run --config jobs/fourfold.toml --format json", exits=2).json
+    assert (document["model"], document["status"], document["summary"]) == ("lost", "error", None)

@@ -106,7 +106,71 @@ def test_a_baseline_is_read_in_the_same_window(folder):
     assert (
         nights({2: 2}, since="2026-12-02", require="recall[a] >= baseline", baseline="old").checks[0]["limit"] == 1 / 4
     )
-    assert verdict(fourfold.open().check, "m", require="recall[a] >= baseline", baseline="old") == 1
+
+
+def limits(model="m", **options):
+    """Each check's value, limit and result, whatever the verdict."""
+    try:
+        checks = fourfold.open().check(model, **options)
+    except GateError as error:
+        checks = error.checks
+    return [(row["value"], row["limit"], row["result"]) for row in checks]
+
+
+AGAINST_OLD = {"require": "accuracy >= baseline", "baseline": "old"}
+
+
+def test_a_baseline_is_judged_on_the_periods_that_both_have(folder):
+    nights({1: 0, 2: 4}, model="old")
+    nights({2: 3, 3: 4})
+    assert limits(**AGAINST_OLD) == [(3 / 4, 1, "failed")]
+    assert limits(**AGAINST_OLD, each="period") == [(3 / 4, 1, "failed"), (None, None, "not judged")]
+    assert limits(**AGAINST_OLD, since="2026-12-03") == [(None, None, "not judged")]
+
+
+def test_a_period_that_the_baseline_has_no_labels_for_is_not_shared(folder):
+    rows = {"ts": [date(2026, 12, 1), date(2026, 12, 2)], "actual": ["a", None], "predicted": ["a", "a"]}
+    evaluate(rows, db=DB, model="old", time="ts")
+    nights({1: 2, 2: 4})
+    assert limits(**AGAINST_OLD) == [(1 / 2, 1, "failed")]
+
+
+def test_a_longer_period_is_shared_only_where_the_other_model_has_all_of_it(folder):
+    nights({1: 0, 7: 4}, model="old", grain="week")
+    nights({1: 4} | dict.fromkeys(range(7, 14), 3))
+    assert limits(**AGAINST_OLD) == [(3 / 4, 1, "failed")]
+
+
+@pytest.mark.parametrize("old", [{"time": None}, {"time": "ts", "tz": "Asia/Tokyo"}])
+def test_a_baseline_with_other_periods_or_none_judges_nothing(folder, old):
+    evaluate({"ts": [date(2026, 12, 1)], "actual": ["a"], "predicted": ["b"]}, db=DB, model="old", **old)
+    nights({1: 4})
+    assert limits(**AGAINST_OLD) == [(None, None, "not judged")]
+
+
+def test_a_retry_is_judged_as_its_first_attempt_was(folder):
+    rule = "accuracy >= previous - 0.1"
+    nights({1: 4})
+    assert [verdict(nights, {1: 2}, require=rule) for _ in range(3)] == [1, 1, 1]
+    assert limits(require=rule) == [(1 / 2, 0.9, "failed")]
+    fourfold.open().prune()
+    assert verdict(nights, {1: 2}, require=rule) == 3
+
+
+def test_a_run_that_only_repeats_the_first_is_set_against_it(folder):
+    assert [verdict(nights, {1: 4}, require="accuracy >= previous") for _ in range(3)] == [3, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("rule", "good", "bad"),
+    [
+        ("roc_auc >= previous", {"score": [0.4, 0.1]}, {"score": [0.1, 0.4]}),
+        ("accuracy >= previous", {"predicted": [1, 1], "weight": [9, 1]}, {"predicted": [1, 1], "weight": [1, 9]}),
+    ],
+)
+def test_other_scores_or_weights_make_another_run_of_the_same_counts(folder, rule, good, bad):
+    attempts = [verdict(evaluate, actual=[1, 0], **rows, db=DB, model="m", require=rule) for rows in (good, bad, bad)]
+    assert attempts == [3, 1, 1]
 
 
 @pytest.mark.parametrize(("as_of", "code"), [("2026-12-04", 0), ("2026-12-04T00:01", 1), ("2026-11-20", 1)])

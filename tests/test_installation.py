@@ -60,7 +60,7 @@ def test_from_a_git_url_and_from_a_wheel(folder):
 def test_duckdb_1_5_reads_every_view_and_macro(folder):
     scored = {"actual": "hit", "score": "p", "threshold": 0.5, "by": "shop", "time": "ts", "id": "id"}
     for _ in range(2):
-        evaluate(predictions(0), db="s.duckdb", **scored)
+        evaluate(predictions(0), db="s.duckdb", model="m", **scored)
     evaluate(DATA / "tags.csv", db="s.duckdb", multilabel=True)
     store = fourfold.open("s.duckdb")
     run(sys.executable, "-m", "pip", "install", "--quiet", "--target", "old", "duckdb>=1.5,<1.6")

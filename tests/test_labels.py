@@ -51,7 +51,7 @@ def test_what_is_ambiguous_is_refused_until_an_option_settles_it(actual, predict
 
 def test_a_model_keeps_its_spelling(folder):
     evaluate(actual=["Cat"], predicted=["Cat"], db="s.duckdb")
-    assert hits(evaluate(actual=["CAT"], predicted=["cat"], db="s.duckdb")) == {"Cat": 1}
+    assert hits(evaluate(actual=["CAT"], predicted=["cat"], db="s.duckdb", model="predictions")) == {"Cat": 1}
 
 
 def test_listed_classes_match_near_spellings():

@@ -6,8 +6,11 @@ from support import ROOT
 
 PACKAGE = ROOT / "pipeline/fourfold"
 LAYERS = [
+    "redaction",
     "errors",
+    "disk",
     "engine",
+    "duckdb_files",
     "job",
     "periods",
     "definition",

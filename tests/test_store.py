@@ -111,8 +111,8 @@ def test_someone_elses_database_without_clashes_takes_a_run(stored):
 
 
 def test_every_public_view_column_and_macro_has_a_comment(stored):
-    evaluate(predictions(0), db=DB, by="shop", id="id", carry="p")
-    evaluate(predictions(0), db=DB, by="shop", id="id", carry="p")
+    evaluate(predictions(0), db=DB, model="m", by="shop", id="id", carry="p")
+    evaluate(predictions(0), db=DB, model="m", by="shop", id="id", carry="p")
     fourfold.open().prune()
     ours = "where database_name = 'fourfold' and comment is null and not starts_with({0}, 'fourfold_')"
     for kind, name in (("views", "view_name"), ("columns", "table_name"), ("functions", "function_name")):
@@ -152,7 +152,7 @@ def test_models_share_a_slice_column_whatever_its_case(folder):
 def test_prune_gives_the_space_back_and_keeps_the_newest(stored):
     rows = {"actual": np.arange(200_000) % 2, "score": np.random.default_rng(0).random(200_000)}
     for _ in range(4):
-        evaluate(**rows, db=DB)
+        evaluate(**rows, db=DB, model="m")
     before = Path(DB).stat().st_size
     assert fourfold.open().prune(keep=1) == [1, 2]
     assert fourfold.open().prune() == [3]
@@ -176,3 +176,11 @@ def test_a_name_that_another_source_has_taken_needs_the_model_option(cli, write)
     cli("run ./a/in.csv")
     assert "--model" in cli("run b/in.csv", exits=2).err
     cli("run b/in.csv --model in")
+
+
+def test_a_second_frame_needs_a_name(stored):
+    evaluate(actual=["a"], predicted=["a"], db=DB)
+    with pytest.raises(InputError, match="model= in Python"):
+        evaluate(actual=["x", "y"], predicted=["x", "x"], db=DB)
+    evaluate(actual=["x", "y"], predicted=["x", "x"], db=DB, model="other")
+    assert stored("select model, n from summary order by 1") == [("other", 2), ("predictions", 1)]

@@ -114,3 +114,34 @@ def test_errors_filter_and_carry():
 def test_errors_need_rows():
     with pytest.raises(InputError, match="--id"):
         evaluate(actual=[1], predicted=[2]).errors()
+
+
+FLAGGED = {"id": [1, 2, 3], "score": [0.9, 0.8, 0.1]}
+AS_FRAUD = {"id": "id", "score": "score", "positive": "fraud"}
+
+
+@pytest.mark.parametrize(
+    ("truth", "options"),
+    [
+        ({"id": [1], "label": ["fraud"]}, {}),
+        ({"id": [1], "label": ["fraud"]}, {"classes": "fraud,ok"}),
+        ({"id": [1, 8, 9], "label": ["fraud", " Fraud", None]}, {"spelling": "loose"}),
+        ({"id": [1, 9], "label": ["fraud", "NA"]}, {"missing": "NA"}),
+    ],
+)
+def test_a_truth_that_lists_only_the_frauds_is_refused(truth, options):
+    with pytest.raises(InputError, match=r"only the label .* no row for 2 predictions"):
+        evaluate(FLAGGED, truth=truth, **AS_FRAUD, **options)
+
+
+@pytest.mark.parametrize(
+    ("truth", "options", "precision"),
+    [
+        ({"id": [1], "label": ["fraud"]}, {"classes": "fraud"}, 1),
+        ({"id": [1, 2, 3], "label": ["fraud", "ok", None]}, {}, 1 / 2),
+        ({"id": [1, 2, 3], "label": ["fraud", None, None]}, {}, 1),
+        ({"id": [1, 9], "label": ["fraud", "ok"]}, {}, 1),
+    ],
+)
+def test_one_true_label_is_fine_where_it_is_meant_or_the_truth_has_others(truth, options, precision):
+    assert evaluate(FLAGGED, truth=truth, **AS_FRAUD, **options).class_metrics()["precision"][0] == precision

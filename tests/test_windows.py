@@ -196,3 +196,75 @@ def test_reports_by_a_coarser_grain_show_the_labelled_share(cli, write):
     ]
     assert cli("report --since 2026-12-02 --format json").json["summary"]["n"] == 1
     assert "can be grouped by" in cli("report --by hour", exits=2).err
+
+
+def labelled(labels_by_day, **options):
+    """Each letter is a row's label, and a dot a row without one."""
+    rows = [(day(d), label.strip(".") or None, "a") for d, labels in labels_by_day.items() for label in labels]
+    frame = pl.DataFrame(rows, schema={"ts": pl.Datetime, "actual": str, "predicted": str}, orient="row")
+    return evaluate(frame, db=DB, model="m", time="ts", **options)
+
+
+TEN = "a" * 10
+
+
+@pytest.mark.parametrize("window", [{"since": day(0)}, {}], ids=["window", "everything"])
+@pytest.mark.parametrize(
+    ("days", "message"),
+    [
+        ({0: TEN, 2: TEN}, r"empty 1 period .*\(2026-12-02\).*--replace"),
+        ({0: TEN, 1: ".", 2: TEN}, r"1 period .*\(2026-12-02\) with no labelled rows.*--replace"),
+        ({0: "aaaaaaa...", 1: "a", 2: TEN}, r"lose 3 of the 21 labelled rows .*\(2026-12-01\).*--replace"),
+        ({0: "a", 1: "a", 2: TEN, 3: TEN * 5}, "lose 9 of the 21 labelled rows"),
+    ],
+)
+def test_a_run_that_would_lose_history_is_refused_unless_that_is_meant(stored, window, days, message):
+    labelled({0: TEN, 1: "a", 2: TEN})
+    with pytest.raises(InputError, match=message):
+        labelled(days, **window)
+    assert stored("select n from summary") == [(21,)]
+    labelled(days, **window, replace=True)
+    assert stored("select n from summary") == [("".join(days.values()).count("a"),)]
+
+
+def test_a_tenth_of_the_labelled_rows_may_go(stored):
+    labelled({0: TEN})
+    labelled({0: "aaaaaaaaa."}, since=day(0))
+    assert stored("select n, unlabelled from summary") == [(9, 1)]
+
+
+@pytest.mark.parametrize("change", [{"grain": "hour"}, {"tz": "Asia/Tokyo"}])
+def test_a_change_of_grain_or_zone_does_not_hide_a_hole(folder, change):
+    labelled({0: TEN, 3: "a", 6: TEN})
+    with pytest.raises(InputError, match="2026-12-04"):
+        labelled({0: TEN, 6: TEN}, **change)
+
+
+def test_a_window_may_not_forget_the_filter_or_the_truth(cli, write, stored):
+    write("in.csv", "id,ts,env,actual,predicted", "1,2026-12-01,prod,a,a", "2,2026-12-01,test,b,b")
+    write("truth.csv", "id,actual", "1,b", "2,a")
+    cli("run in.csv --time ts --id id --truth truth.csv --where \"env = 'prod'\"")
+    assert "--where \"env = 'prod'\"" in cli("run in.csv --since 2026-12-01 --truth truth.csv", exits=2).err
+    assert "--truth truth.csv" in cli("run in.csv --since 2026-12-01 --where 1=1", exits=2).err
+    assert stored("select n, accuracy from summary") == [(1, 0)]
+    cli("run in.csv --since 2026-12-01 --where 1=1 --truth in.csv")
+    assert stored("select n, accuracy from summary") == [(2, 1)]
+
+
+@pytest.mark.parametrize("option", ["actual", "predicted", "count", "id", "weight", "by", "time"])
+def test_an_inherited_column_that_has_gone_is_never_swapped_for_another(stored, option):
+    columns = {"actual": "a", "predicted": "b", "count": 5, "id": 1, "weight": 2, "by": "x", "time": day(0)}
+    rows = {f"my_{name}": [value] for name, value in columns.items()} | {"label": ["z"], "pred": ["z"]}
+    evaluate(rows, db=DB, model="m", **{name: f"my_{name}" for name in columns})
+    del rows[f"my_{option}"]
+    with pytest.raises(InputError, match=f'landed with --{option} "my_{option}", but the data has no such column'):
+        evaluate(rows, db=DB, model="m", since=day(0))
+
+
+def test_an_empty_name_says_that_a_count_no_longer_applies(cli, write, stored):
+    write("in.csv", "ts,actual,predicted,k", "2026-12-01,a,a,10")
+    write("next.csv", "ts,actual,predicted", "2026-12-02,a,a")
+    cli("run in.csv --model m --time ts --count k")
+    assert "--count ''" in cli("run next.csv --model m --since 2026-12-02", exits=2).err
+    cli("run next.csv --model m --since 2026-12-02 --count ''")
+    assert stored("select n from summary") == [(11,)]

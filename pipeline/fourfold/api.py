@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import polars as pl
 
 from fourfold import finish, run
 from fourfold.analyse import metrics
-from fourfold.analyse.gates import enforce
 from fourfold.config import read_jobs
 from fourfold.engine import Connection, Row
 from fourfold.errors import InputError
 from fourfold.job import Job, Location, default_store
+from fourfold.redaction import redacted
 from fourfold.results import Names, Results, When
 from fourfold.store.selection import Selection, all_models
 from fourfold.store.stores import FileStore
@@ -173,22 +172,23 @@ def evaluate(job: Job) -> Result:
     and `count` take the values themselves. With `require`, it raises RuleFailedError or NotJudgedError unless
     every rule passes; the run lands all the same.
     """
-    return perform(with_source(job))
+    return perform([with_source(job)])[0]
 
 
 def evaluate_config(path: Location, **overrides: Any) -> list[Result]:
     """Run each model of a TOML file, as `fourfold run --config` does."""
-    return finish.each_job(read_jobs(Path(path), overrides), perform)
+    return perform(read_jobs(path, overrides))
 
 
-def perform(job: Job) -> Result:
-    landed = run.run(job)
-    result = Result(landed.store, fetch_frame, landed.rows, job.beta)
-    checks = finish.judge(job, landed, result)
-    result.notes, result.checks = tuple(landed.notes), tuple(checks)
-    finish.publish(job, landed, result, checks)
-    enforce(checks)
-    return result
+def perform(jobs: list[Job]) -> list[Result]:
+    outcomes = list(finish.perform(jobs, lambda job, landed: Result(landed.store, fetch_frame, landed.rows, job.beta)))
+    finish.raise_gravest(outcomes)
+    results = []
+    for outcome in outcomes:
+        assert outcome.results
+        outcome.results.notes, outcome.results.checks = tuple(map(redacted, outcome.notes)), tuple(outcome.checks)
+        results.append(outcome.results)
+    return results
 
 
 @takes_job(Job)

@@ -7,16 +7,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from fourfold.disk.outputs import local_path
 from fourfold.errors import InputError, listing, shown, suggestion
-from fourfold.job import MEMORY, OPTIONS, Job, default_store
+from fourfold.job import MEMORY, OPTIONS, Job, Location, default_store
+from fourfold.redaction import SHORTEST_TOKEN, remember, remember_in_pieces
 
 KEYS = ("source", *OPTIONS)
 PATHS = ("source", "truth", "db", "export", "html")
+SQL_KEYS = ("where", "query")
 VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)\}")
 
 
-def read_jobs(path: Path, flags: Mapping[str, Any]) -> list[Job]:
+def read_jobs(location: Location, flags: Mapping[str, Any]) -> list[Job]:
     """`flags` override the file, except that a model's name picks that model from it."""
+    path = local_path(location, "--config")
     try:
         shared = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
@@ -28,7 +32,7 @@ def read_jobs(path: Path, flags: Mapping[str, Any]) -> list[Job]:
         models = {flags["model"]: models[flags["model"]]}
     jobs = []
     for name, own in models.items():
-        stated = {**known_keys(shared, f"{path}"), **known_keys(own, f"{path}, model {shown(name)},")}
+        stated = merged(known_keys(shared, f"{path}"), known_keys(own, f"{path}, model {shown(name)},"))
         options = {"db": default_store()}
         options |= {key: resolved(key, value, path) for key, value in stated.items() if key not in flags}
         templates = {key: value for key, value in stated.items() if key not in flags and "${" in str(value)}
@@ -36,10 +40,19 @@ def read_jobs(path: Path, flags: Mapping[str, Any]) -> list[Job]:
             jobs.append(Job(**{**options, **({"model": name} if name else {}), **flags}, templates=templates))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    pages = [job.html for job in jobs if job.html is not None]
+    pages = [os.path.realpath(job.html) for job in jobs if job.html is not None]
     if len(set(pages)) < len(pages):
         raise InputError(f"{path}: several models would write the same html file. Give each its own.")
     return jobs
+
+
+def merged(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's own options replace the shared ones, but its rules add to theirs."""
+    options = {**shared, **own}
+    if "require" in shared and "require" in own:
+        first, second = (rules if isinstance(rules, list) else [rules] for rules in (shared["require"], own["require"]))
+        options["require"] = first + [rule for rule in second if rule not in first]
+    return options
 
 
 def model_tables(shared: dict[str, Any], path: Path) -> dict[str, dict[str, Any]]:
@@ -70,9 +83,14 @@ def resolved(key: str, value: Any, path: Path) -> Any:
     """With ${NAME} taken from the environment, and paths taken from the file's folder."""
 
     def variable(match: re.Match[str]) -> str:
-        if match[1] and match[1] not in os.environ:
+        if not match[1]:
+            return "${"
+        if match[1] not in os.environ:
             raise InputError(f"{path}: {key} needs the environment variable {match[1]}, which is not set.")
-        return os.environ[match[1]] if match[1] else "${"
+        secret = os.environ[match[1]]
+        if len(secret) >= SHORTEST_TOKEN:  # A shorter one would be found in every other message.
+            (remember_in_pieces if key in SQL_KEYS else remember)(secret, match[0])
+        return secret
 
     if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
         return [resolved(key, item, path) for item in value]

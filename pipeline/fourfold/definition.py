@@ -127,3 +127,4 @@ class History:
     definition: Definition | None = None
     labels: frozenset[str] = frozenset()
     slices: dict[str, list[str]] = field(default_factory=dict)  # the values of each slice column, by its name_key
+    stated: dict[str, Any] = field(default_factory=dict)  # the options that its newest run was given

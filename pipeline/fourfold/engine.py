@@ -1,24 +1,37 @@
 """DuckDB connections, and the only two ways in which a user's text enters a query."""
 
-import atexit
 import os
-import shutil
-import tempfile
 from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path
+from functools import cache
 from typing import Any
 
 import duckdb
+
+from fourfold.disk.scratch import temporary_folder
+from fourfold.errors import FourfoldError
 
 Connection = duckdb.DuckDBPyConnection
 Row = dict[str, Any]
 
 
+@cache
+def first_process() -> int:
+    return os.getpid()
+
+
+def refuse_forked_process() -> None:
+    if os.getpid() != first_process():
+        raise FourfoldError(
+            "this process was forked from one that had already used fourfold. The worker threads of polars and DuckDB "
+            'do not survive a fork, so it would hang. Use multiprocessing.get_context("spawn"), or threads.'
+        )
+
+
 def connect() -> Connection:
     """A new in-memory database that fetches no extension and spills to a private folder."""
-    spill = Path(tempfile.gettempdir(), f"fourfold-{os.urandom(8).hex()}")
-    atexit.register(shutil.rmtree, spill, ignore_errors=True)
+    refuse_forked_process()
+    spill = temporary_folder() / f"spill-{os.urandom(8).hex()}"
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "preserve_insertion_order": False,
@@ -31,15 +44,10 @@ def connect() -> Connection:
 
 def session(database: Connection) -> Connection:
     """A connection to the same database, with temporary tables of its own."""
+    refuse_forked_process()
     connection = database.cursor()
     connection.execute("set TimeZone = 'UTC'; set python_enable_replacements = false; set enable_progress_bar = false")
     return connection
-
-
-def catalog_name(path: Path) -> str:
-    """The name that a plain connection gives a database file, which the file's own views may mention."""
-    stem = path.name.lstrip(".").partition(".")[0]
-    return f"{stem}_db" if stem.lower() in ("", "memory", "main", "temp", "system") else stem
 
 
 def identifier(name: str) -> str:

@@ -1,8 +1,11 @@
 """The exceptions that fourfold raises, each with its exit code, and help with their wording."""
 
+import os
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
+
+from fourfold.redaction import redacted
 
 # A query that refuses its input calls error() with a message that starts with this.
 REFUSAL = "fourfold refuses: "
@@ -12,6 +15,10 @@ class FourfoldError(Exception):
     """Something that fourfold can explain. The message gives the place, the cause and the way out."""
 
     exit_code = 4
+    models: Sequence[dict[str, Any]] = ()  # after a run: each model's name, status and error
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redacted(message))
 
 
 class InputError(FourfoldError, ValueError):
@@ -42,9 +49,23 @@ class NotJudgedError(GateError):
     exit_code = 3
 
 
+def is_interruption(error: Exception) -> bool:
+    """DuckDB turns Ctrl-C during a query into an ordinary error."""
+    return isinstance(error, RuntimeError) and str(error) == "Query interrupted"
+
+
+def unexpected(error: Exception) -> FourfoldError:
+    """A bug, or a fault that nothing here can explain."""
+    if os.environ.get("FOURFOLD_DEBUG"):
+        import traceback
+
+        return FourfoldError("".join(traceback.format_exception(error)).rstrip())
+    return FourfoldError(f"{type(error).__name__}: {error} (FOURFOLD_DEBUG=1 shows where)")
+
+
 def shown(value: object, limit: int = 60) -> str:
     """A user's value in quotes, short enough for a message."""
-    text = str(value)
+    text = redacted(str(value)[: limit + 1000])  # Once cut, an address may no longer look like one.
     return f'"{text if len(text) <= limit else text[:limit] + "..."}"'
 
 

@@ -1,18 +1,78 @@
-"""What a job asks for once its rows have landed."""
+"""Carry out jobs, for the command line and Python alike: land, judge and publish, then say how each one ended."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
-from fourfold.analyse.gates import FAILED, Gates, check
+from fourfold.analyse.gates import FAILED, NOT_JUDGED, PASSED, Gates, check, enforce
 from fourfold.engine import Row
-from fourfold.errors import FourfoldError, GateError, InputError, UnavailableError, shown
+from fourfold.errors import FourfoldError, GateError, InputError, UnavailableError, is_interruption, shown, unexpected
 from fourfold.job import Job
 from fourfold.results import Results
-from fourfold.run import Run
+from fourfold.run import Run, Watcher, run
 
-Done = TypeVar("Done")
+AnyResults = TypeVar("AnyResults", bound=Results[Any])
 # Exit codes, the gravest first. A model that did not land comes before a rule that failed.
 GRAVITY = (4, 2, 1, 3)
+
+
+@dataclass
+class Outcome(Generic[AnyResults]):
+    model: str | None  # None where it would have been named after a source that could not be opened
+    results: AnyResults | None = None  # None if the run failed
+    landed: bool = False
+    notes: Sequence[str] = ()
+    checks: list[Row] = field(default_factory=list)
+    error: FourfoldError | None = None
+
+    @property
+    def status(self) -> str:
+        if self.error:
+            return {1: FAILED, 3: NOT_JUDGED}.get(self.error.exit_code, "error")
+        if not self.landed:
+            return "empty"
+        return PASSED if self.checks else "landed"
+
+    def to_dict(self) -> Row:
+        return {"model": self.model, "status": self.status, "error": self.error and str(self.error)}
+
+
+def perform(
+    jobs: Sequence[Job], results_of: Callable[[Job, Run], AnyResults], watch: Watcher = nullcontext
+) -> Iterator[Outcome[AnyResults]]:
+    """One model's failure does not stop the others."""
+    for job in jobs:
+        refuse_faults(job)
+    for job in jobs:
+        outcome: Outcome[AnyResults] = Outcome(job.model)
+        try:
+            landed = run(job, watch)
+            results = results_of(job, landed)
+            outcome = Outcome(landed.model, results, bool(landed.rows), landed.notes)
+            outcome.checks = judge(job, landed, results)
+            publish(job, landed, results, outcome.checks)
+            enforce(outcome.checks)
+        except FourfoldError as error:
+            outcome.error = error
+        except Exception as error:
+            if len(jobs) == 1 or is_interruption(error):
+                raise
+            outcome.error = unexpected(error)
+        yield outcome
+
+
+def refuse_faults(job: Job) -> None:
+    """What can be found before anything lands stops the lot: a faulty rule, or an output that is someone's file."""
+    Gates(job)
+    if job.export is not None:
+        from fourfold.present.export import export_output
+
+        export_output(job.export).refuse_other_files()
+    if job.html is not None:
+        from fourfold.present.page_file import page_output
+
+        page_output(job.html).refuse_other_files()
 
 
 def judge(job: Job, run: Run, results: Results[Any]) -> list[Row]:
@@ -44,21 +104,20 @@ def publish(job: Job, run: Run, results: Results[Any], checks: list[Row]) -> Non
         raise UnavailableError(f"the run landed, but: {error}") from None  # Exit 2 would promise an unchanged store.
 
 
-def each_job(jobs: Sequence[Job], do: Callable[[Job], Done]) -> list[Done]:
-    """One model's failure does not stop the others. In the end the gravest is raised, with every message."""
-    for job in jobs:
-        Gates(job)  # A fault in any model's rules stops the lot, before anything lands.
-    done, failures = [], []
-    for job in jobs:
-        try:
-            done.append(do(job))
-        except FourfoldError as error:
-            error.args = (f"model {shown(job.model)}: {error}",) if len(jobs) > 1 else error.args
-            failures.append(error)
-    if failures:
-        gravest = min(failures, key=lambda error: GRAVITY.index(error.exit_code))
-        gravest.args = ("\n".join(map(str, failures)),)
-        if isinstance(gravest, InputError) and (done or any(isinstance(error, GateError) for error in failures)):
-            raise UnavailableError(f"{gravest}\nThe other models landed.")  # Exit 2 would promise an unchanged store.
-        raise gravest
-    return done
+def raise_gravest(outcomes: Sequence[Outcome[Any]]) -> None:
+    """With every model's message, and every model's status in `models`."""
+    errors = [outcome.error for outcome in outcomes if outcome.error]
+    if not errors:
+        return
+    gravest = min(errors, key=lambda error: GRAVITY.index(error.exit_code))
+    if len(outcomes) > 1:
+        message = "\n".join(f"model {shown(outcome.model)}: {outcome.error}" for outcome in outcomes if outcome.error)
+        if isinstance(gravest, GateError):
+            gravest = type(gravest)(message, [row for outcome in outcomes for row in outcome.checks])
+        elif isinstance(gravest, InputError) and any(outcome.landed for outcome in outcomes):
+            # Exit 2 would promise an unchanged store.
+            gravest = UnavailableError(f"{message}\nThe other models landed.")
+        else:
+            gravest = type(gravest)(message)
+    gravest.models = [outcome.to_dict() for outcome in outcomes]
+    raise gravest from None  # A library's own error may quote a secret.

@@ -87,7 +87,7 @@ class Job:
     until: str | date | None = option("Time", "WHEN", "End of the window, itself left out.")
     as_of: str | date | None = option("Time", "WHEN", "What ages count back from, and the default --until.")
     allow_empty: bool = switch("Time", "A window with no rows is a note, not an error.")
-    replace: bool = switch("Time", "Supersede periods that lie outside this run's rows.")
+    replace: bool = switch("Time", "Land even if periods lose their rows or labels.")
 
     require: Sequence[str] = option("Gates", "RULE", "A rule such as 'macro_f1 >= 0.8'. Repeatable.", default=())
     baseline: str | None = option("Gates", "MODEL", "The model that 'baseline' means in a rule.")

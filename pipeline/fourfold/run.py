@@ -14,6 +14,7 @@ from fourfold.fold.stage import stage
 from fourfold.job import OPTIONS, Job
 from fourfold.read.source import Reading, Source
 from fourfold.read.sources import open_source
+from fourfold.redaction import redacted
 from fourfold.store.land import Origin
 from fourfold.store.selection import Selection
 from fourfold.store.stores import Store, open_store
@@ -45,7 +46,7 @@ def run(job: Job, watch: Watcher = nullcontext) -> Run:
 def show_sql(job: Job) -> str:
     """The query that a run would start with, in the dialect of its source."""
     with planned(job) as (_, fold, *_):
-        return fold.roles.predictions.source.render(fold.query())
+        return redacted(fold.roles.predictions.source.render(fold.query()))
 
 
 @contextmanager

@@ -51,8 +51,9 @@ def test_a_failed_rule_still_gives_a_page_that_leads_with_it(cli, write, folder)
 
 
 def test_a_page_that_cannot_be_written_is_an_error(tmp_path):
-    with pytest.raises(UnavailableError, match="is a folder"):
-        evaluate(**PETS).html(tmp_path)
+    (tmp_path / "file").touch()
+    with pytest.raises(UnavailableError, match="cannot write"):
+        evaluate(**PETS).html(tmp_path / "file/page.html")
 
 
 def test_the_same_rows_give_the_same_page():

@@ -54,7 +54,7 @@ def test_a_writer_is_waited_for(warehouse):
     script = "import duckdb, sys, time; c = duckdb.connect('w.duckdb'); print(flush=True); input(); time.sleep(0.3)"
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
         writer.stdout.readline()
-        with pytest.raises(UnavailableError, match="open for writing in another process"):
+        with pytest.raises(UnavailableError, match="open for writing in process"):
             evaluate(warehouse, table="birds", wait=0.1)
         writer.stdin.write(b"\n")
         writer.stdin.flush()

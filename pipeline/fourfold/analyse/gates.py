@@ -3,19 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC
 
 from fourfold.analyse import metrics
 from fourfold.analyse.readings import Group, Readings, find_table
+from fourfold.analyse.references import on_shared_periods, previous
 from fourfold.analyse.rules import Rule, parse_rule
 from fourfold.definition import label_key
 from fourfold.engine import Row, values
 from fourfold.errors import InputError, NotJudgedError, RuleFailedError, counted, shown
 from fourfold.job import Job
-from fourfold.periods import Clock, Window, floor, shift, spelled
+from fourfold.periods import Clock, Window, shift, spelled
 from fourfold.store.selection import LABELLED, Selection, choose_model
 
 PASSED, FAILED, NOT_JUDGED = "passed", "failed", "not judged"
+NO_SHARED_PERIOD = "no period shared with the baseline"
 
 
 class Gates:
@@ -64,7 +66,6 @@ class Gates:
         return labels
 
     def baseline(self, selection: Selection) -> Selection | None:
-        """The baseline's rows in the same window, if it has periods."""
         if self.job.baseline is None:
             return None
         baseline = choose_model(selection.connection, self.job.baseline, "the store")
@@ -72,30 +73,32 @@ class Gates:
             raise InputError("--baseline names the model itself. To compare with its earlier rows, use 'previous'.")
         for name in self.job.each:
             baseline.keys([name], "--each")
-        if not (selection.window and baseline.definition.grain):
-            return baseline
-        window, grain = selection.window, baseline.definition.grain
-        if baseline.definition.tz != selection.definition.tz or any(
-            end and floor(end, grain) != end for end in (window.since, window.until)
-        ):
-            raise InputError(
-                f"the periods of --baseline {shown(baseline.model)} do not line up with the window {window}."
-            )
-        return replace(baseline, window=window)
+        return baseline
 
     def judge(self, selection: Selection) -> list[Row]:
         """One row per rule, group and class."""
         labels, checks = self.resolve(selection), []
-        references = {"baseline": self.baseline(selection)}
+        # By a rule's reference: the model's rows that it judges, and the rows that they are set against.
+        sides: dict[str | None, tuple[Selection, Selection | None] | None] = {None: (selection, None)}
+        if baseline := self.baseline(selection):
+            sides["baseline"] = on_shared_periods(selection, baseline)
         if any(rule.reference == "previous" for rule in self.rules):
-            references["previous"] = previous(selection)
+            sides["previous"] = (selection, previous(selection))
         for by in [[name] for name in self.job.each] or [[]]:
-            own = Readings(selection, selection.keys(by, "--each"), self.job.beta)
-            others = {name: self.readings(other, by) for name, other in references.items() if other}
+            readings = {id(one): self.readings(one, by) for pair in sides.values() for one in pair or () if one}
             for rule in self.rules:
-                checks += list(self.apply(rule, labels[rule], own, others.get(rule.reference or ""))) or [
-                    unjudged(rule.text, "no rows")
+                if (pair := sides[rule.reference]) is None:
+                    checks.append(unjudged(rule.text, NO_SHARED_PERIOD))
+                    continue
+                whole, own = readings[id(selection)], readings[id(pair[0])]
+                assert whole and own
+                found = list(self.apply(rule, labels[rule], own, readings.get(id(pair[1]))))
+                found += [
+                    unjudged(rule.text, NO_SHARED_PERIOD) | {"group": own.place(key[0])}
+                    for key in whole.table("summary")
+                    if key not in own.table("summary")
                 ]
+                checks += found or [unjudged(rule.text, "no rows")]
         return checks + self.staleness(selection)
 
     def readings(self, reference: Selection, by: list[str]) -> Readings | None:
@@ -128,14 +131,8 @@ class Gates:
                     limit = None if compared is None else compared + rule.number
                 reason = self.obstacle(rule, own, group, name, value, limit)
                 result = NOT_JUDGED if reason else PASSED if rule.holds(value, limit) else FAILED  # type: ignore[arg-type]
-                place = ", ".join(
-                    f"{key} = {spelled(v) if isinstance(v, datetime) else v}"
-                    for key, v in zip(own.keys, group, strict=True)
-                )
-                yield check(rule.text, result, reason, value, limit, summary["n"]) | {
-                    "group": place or None,
-                    "class": name,
-                }
+                verdict = check(rule.text, result, reason, value, limit, summary["n"])
+                yield verdict | {"group": own.place(group), "class": name}
 
     def obstacle(
         self, rule: Rule, own: Readings, group: Group, label: str | None, value: float | None, limit: float | None
@@ -197,27 +194,6 @@ def check(
 
 def unjudged(rule: str, reason: str) -> Row:
     return check(rule, NOT_JUDGED, reason)
-
-
-def previous(selection: Selection) -> Selection | None:
-    """The window of the same length before this one; with no start to it, the model just before its newest run."""
-    window, grain = selection.window, selection.definition.grain
-    if window.since and grain:
-        [last] = values(selection.connection, f"select max(period) from {selection.folded()}")
-        until = window.until or shift(last or window.since, grain, 1)
-        return replace(
-            selection,
-            run_id=None,
-            window=Window(Window(window.since, until).move_back(window.since, grain), window.since),
-        )
-    run_id = selection.run_id or selection.newest_run
-    query = "select definition from fourfold_runs where model = ? and run_id < ? order by run_id desc limit 1"
-    earlier = values(selection.connection, query, [selection.model, run_id])
-    before = replace(selection, run_id=None, before_run=run_id)
-    [size] = values(selection.connection, f"select size_before from fourfold_runs where run_id = {run_id}")
-    if not earlier or replace(before, window=Window()).size() != size:  # Pruning may have taken part of that state.
-        return None
-    return replace(before, definition=selection.definition.from_json(earlier[0]))
 
 
 def counterpart(group: Group, own: Readings, other: Readings) -> Group:

@@ -1,12 +1,14 @@
 """Look up the value that a rule names, in each group of a selection."""
 
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 from fourfold.analyse import metrics
 from fourfold.analyse.rules import Rule
 from fourfold.engine import Row, literal, rows
 from fourfold.errors import InputError, listing, shown, suggestion
+from fourfold.periods import spelled
 from fourfold.store.selection import Selection
 
 Group = tuple[Any, ...]
@@ -73,6 +75,11 @@ class Readings:
             }
         return self.fetched[name]
 
+    def place(self, group: Group) -> str | None:
+        """As in `region = north`."""
+        names = (spelled(value) if isinstance(value, datetime) else value for value in group)
+        return ", ".join(f"{key} = {name}" for key, name in zip(self.keys, names, strict=True)) or None
+
     def row(self, table: str, group: Group, label: str | None = None) -> Row:
         return self.table(table).get((group, label, None), {})
 
@@ -93,7 +100,7 @@ class Readings:
                 f"{key} is not distinct from {literal(value)}"
                 for key, value in zip(self.keys.values(), group, strict=True)
             ]
-            own = replace(self.selection, condition=" and ".join(same) or "true")
+            own = replace(self.selection, condition=" and ".join([self.selection.condition, *same]))
             if table == "summary":
                 found = intervals.summary_intervals(own, self.row(table, group), CONFIDENCE, SEED)
             else:

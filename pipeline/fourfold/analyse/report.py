@@ -73,7 +73,7 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """The document that --format json prints."""
         optional = {
-            "groups": [{"by": grouping.keys, **row} for grouping in self.groupings for row in grouping.rows],
+            "groups": [{"by": grouping.keys} | row for grouping in self.groupings for row in grouping.rows],
             "scores": self.scores,
             "score_summary": self.score_summary,
             "confidence": self.confidence,

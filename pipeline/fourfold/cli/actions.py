@@ -2,23 +2,23 @@
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from fourfold import finish
 from fourfold import run as running
-from fourfold.analyse.gates import enforce
 from fourfold.analyse.report import Report
 from fourfold.cli import console
 from fourfold.engine import Row
-from fourfold.errors import FourfoldError, GateError, InputError, counted, listing, shown
+from fourfold.errors import GateError, InputError, counted, listing, shown
 from fourfold.job import Job, default_store
-from fourfold.present.layout import Block, Line, Table
+from fourfold.present.layout import Block, Heading, Line, Table
 from fourfold.present.report_text import check_blocks, report_blocks
 from fourfold.results import Results
 from fourfold.store.stores import open_store
 
 Store = Results[Table]
+NO_REPORT: Row = {"summary": None, "classes": []}
 
 
 def opened(db: str, wait: float) -> Store:
@@ -31,54 +31,62 @@ def run(format: str, show_sql: bool, config: str | None = None, **flags: Any) ->
     else:
         from fourfold.config import read_jobs
 
-        jobs = read_jobs(Path(config), flags)
+        jobs = read_jobs(config, flags)
     if show_sql:
         print("\n\n".join(f"{running.show_sql(job)};" for job in jobs))
         return
-    reports: list[Report] = []
-    try:
-        finish.each_job(jobs, lambda job: run_one(job, reports))
-    except FourfoldError:
-        if reports:
-            show_reports(reports, format, several=len(jobs) > 1)
-        raise
-    show_reports(reports, format, several=len(jobs) > 1)
+    outcomes, reports = [], []
+    for outcome in finish.perform(jobs, results_of, console.progress):
+        console.note(*outcome.notes)
+        outcomes.append(outcome)
+        results = outcome.results if outcome.landed else None
+        reports.append(replace(results.report(), checks=outcome.checks) if results else None)
+    if config is not None or outcomes[0].results:
+        show_outcomes(outcomes, reports, format, with_status=config is not None)
+    finish.raise_gravest(outcomes)
 
 
-def run_one(job: Job, reports: list[Report]) -> None:
-    landed = running.run(job, console.progress)
-    console.note(*landed.notes)
-    results = Results(landed.store, console.fetch_table, landed.rows, job.beta)
-    checks = finish.judge(job, landed, results)
-    if landed.rows:
-        reports.append(results.report())
-        reports[-1].checks = checks
-    finish.publish(job, landed, results, checks)
-    enforce(checks)
+def results_of(job: Job, landed: running.Run) -> Store:
+    return Results(landed.store, console.fetch_table, landed.rows, job.beta)
 
 
-def show_reports(reports: Sequence[Report], format: str, several: bool = False, grouped: bool = False) -> None:
+def show_outcomes(
+    outcomes: Sequence[finish.Outcome[Store]], reports: Sequence[Report | None], format: str, with_status: bool
+) -> None:
+    """Every model appears, in every format, whether or not it landed."""
     blocks: list[Block] = []
-    for report in reports:
-        console.note(*report.warnings)
-        if format in ("table", "markdown"):
-            blocks += [
-                *report_blocks(report, console.columns()),
-                *(check_blocks(report.checks) if report.checks else ()),
-            ]
-        elif format == "csv":  # One table has no room for these.
-            console.note(*report.remarks)
-    rows = [row for report in reports for row in (report.groupings[0].rows if grouped else report.classes)]
-    documents = [report.to_dict() for report in reports]
-    nothing: dict[str, Any] = {"summary": None, "classes": []}
-    document = {"models": documents} if several else next(iter(documents), nothing)
-    console.show(format, blocks, Table.of(rows if format == "csv" else []), document)
+    rows, documents = [], []
+    for outcome, report in zip(outcomes, reports, strict=True):
+        status = outcome.to_dict()
+        if report:
+            blocks += noted_blocks(report, format)
+        if outcome.checks:
+            blocks += check_blocks(outcome.checks)
+        documents.append(status | (report.to_dict() if report else NO_REPORT | {"checks": outcome.checks}))
+        classes = report.classes if report else []
+        rows += [row | status for row in classes or [{}]] if with_status else classes
+    if with_status:
+        statuses = [outcome.to_dict() | {"error": str(outcome.error or "")} for outcome in outcomes]
+        blocks += [Heading("Models"), Table.of(statuses, max_width=None)]
+    columns = list(dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row))
+    document = {"models": documents} if len(documents) > 1 else documents[0]
+    console.show(format, blocks, Table.of(rows if format == "csv" else [], columns), document)
+
+
+def noted_blocks(report: Report, format: str) -> list[Block]:
+    """What the format has no room for goes to standard error."""
+    console.note(*report.warnings)
+    if format == "csv":
+        console.note(*report.remarks)
+    return list(report_blocks(report, console.columns())) if format in ("table", "markdown") else []
 
 
 def report(store: Store, format: str, ci: bool, html: str | None = None, **options: Any) -> None:
-    show_reports([store.report(ci=ci, **options)], format, grouped="by" in options)
+    found = store.report(ci=ci, **options)
     if html is not None:
         store.html(html, **options)
+    rows = found.groupings[0].rows if "by" in options else found.classes
+    console.show(format, noted_blocks(found, format), Table.of(rows if format == "csv" else []), found.to_dict())
 
 
 def check(store: Store, format: str, **options: Any) -> None:

@@ -14,6 +14,7 @@ import duckdb
 from fourfold.engine import Connection
 from fourfold.present.cells import harmless
 from fourfold.present.layout import Block, Table, as_csv, as_json, as_markdown, as_text
+from fourfold.redaction import redacted
 
 PIPED_WIDTH = 120
 SECONDS_BEFORE_PROGRESS = 1.0
@@ -57,7 +58,7 @@ def show_table(form: str, table: Table) -> None:
 
 def note(*texts: str) -> None:
     for text in texts:
-        print(f"note: {harmless(text)}", file=sys.stderr)
+        print(f"note: {harmless(redacted(text))}", file=sys.stderr)
 
 
 @contextmanager

@@ -91,6 +91,17 @@ class Pairs(Task):
                         "totals. Delete those rows, or list it in --classes if it is a class."
                     )
 
+    def only_true_label(self) -> str | None:
+        if len(set(self.renames.names["actual"].values()) - {None}) > 1:
+            return None
+        labels: dict[str, str] = {}  # The rows that matched may be few, so it is the whole truth that counts.
+        for table in self.roles.truths:
+            distinct = table.source.run(f"select distinct actual from ({table.select('actual')}) as raw")
+            texts = distinct_texts(self.connection, {"actual": f"from {distinct}"})["actual"]
+            labels |= {self.vocabulary.key(text): text for text in texts.values() if text}
+        found = [label for key, label in labels.items() if key not in self.vocabulary.missing]
+        return found[0] if len(found) == 1 else None
+
     def size(self) -> int:
         return int(values(self.connection, f"select sum(n) from {self.groups} where {self.evaluated}")[0])
 

@@ -3,15 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fourfold.definition import Definition, History
+from fourfold.definition import History
 from fourfold.errors import InputError, shown
+from fourfold.fold.inherit import inherit
 from fourfold.fold.query import Fold
 from fourfold.fold.roles import assign_roles
-from fourfold.fold.stage import INHERITED_COLUMNS
 from fourfold.fold.truth import Join
 from fourfold.job import Job, flag
 from fourfold.periods import Clock, Window, zone
-from fourfold.read.columns import matching
 from fourfold.read.source import Source
 
 # An option, and the options of which it needs one.
@@ -35,7 +34,11 @@ CLASHES = (("score", "scores"), ("multilabel", "score"), ("multilabel", "positiv
 
 def plan(job: Job, source: Source, truths: Sequence[Source], history: History) -> Fold:
     if history.definition and (job.since or job.until or (job.as_of and (job.time or history.definition.grain))):
-        job = inherit(job, history.definition, [source, *truths])
+        job = inherit(job, history, [source, *truths])
+    # An empty name is how a windowed run says that an inherited column no longer applies.
+    job = replace(
+        job, count=None if isinstance(job.count, str) and not job.count else job.count, id=tuple(filter(None, job.id))
+    )
     if problem := next(problems(job, source, truths), None):
         raise InputError(problem)
     window = Window()
@@ -46,22 +49,6 @@ def plan(job: Job, source: Source, truths: Sequence[Source], history: History) -
         zone(job.tz)
     roles = assign_roles(job, source, truths)
     return Fold(job, roles, window, Join(roles), job.time_format)
-
-
-def inherit(job: Job, definition: Definition, sources: Sequence[Source]) -> Job:
-    """A column that only one night's file had, such as a count, is not asked of the next."""
-
-    def present(names: str | list[str]) -> bool:
-        wanted = [names] if isinstance(names, str) else names
-        return all("*" in name or any(matching(name, source.columns) for source in sources) for name in wanted)
-
-    options = {
-        name: value for name, value in definition.options.items() if name not in INHERITED_COLUMNS or present(value)
-    }
-    if job.score is not None or job.scores:
-        options = {name: value for name, value in options.items() if name not in ("score", "scores")}
-    threshold = definition.threshold if job.predicted is None else None
-    return replace(definition, options=options, threshold=threshold).inherited_by(job)
 
 
 def problems(job: Job, source: Source, truths: Sequence[Source]) -> Iterator[str]:

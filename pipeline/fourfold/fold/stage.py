@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 
 import duckdb
 
 from fourfold.definition import Definition, History
 from fourfold.engine import Connection, Row, identifier, rows
-from fourfold.errors import REFUSAL, InputError, counted, listing
+from fourfold.errors import REFUSAL, InputError, counted, listing, shown
 from fourfold.fold import numbers
+from fourfold.fold.inherit import INHERITED
 from fourfold.fold.label_sets import LabelSets
 from fourfold.fold.pairs import Pairs
 from fourfold.fold.query import Fold
@@ -18,10 +18,6 @@ from fourfold.fold.task import Task
 from fourfold.periods import Window
 from fourfold.read.source import Source
 
-# How a source was read. A windowed run need not say these again.
-INHERITED_OPTIONS = ("time", "by", "weight", "score", "scores", "spelling", "missing", "separator", "missing_scores")
-INHERITED_COLUMNS = ("actual", "predicted", "count", "id")
-
 
 @dataclass
 class Staged:
@@ -29,9 +25,6 @@ class Staged:
 
     definition: Definition
     window: Window
-    size: int  # rows that land, labelled or not
-    first_period: datetime | None
-    last_period: datetime | None
     untimed: int
     unscored: int
     carried: Sequence[str]
@@ -66,10 +59,11 @@ def checked(task: Task) -> Staged | None:
     if not totals["size"] and fold.window and fold.job.allow_empty:
         return None
     refuse_empty(fold, totals)
+    if totals.get("unmatched"):
+        refuse_one_sided_truth(task, totals["unmatched"])
 
     staged = Staged(
-        define(task), fold.window, totals["size"], totals["first_period"], totals["last_period"],
-        totals["untimed"], totals.get("unscored", 0), list(roles.carried.values()),
+        define(task), fold.window, totals["untimed"], totals.get("unscored", 0), list(roles.carried.values()),
         unit_weights=not (fold.weighted or fold.counted or fold.folds_at_source or fold.job.score_digits is not None),
     )  # fmt: skip
     staged.queries["fourfold_folded"] = task.folded()
@@ -86,9 +80,8 @@ def add_up(task: Task) -> Row:
     sums = {"size": lands, "labelled": labelled, "untimed": f"not ({lands})"}
     sums |= {flag: f"{labelled} and {flag}" for flag in task.score_flags()}
     if task.roles.truths:
-        sums["matched"] = "matched"
+        sums |= {"matched": "matched", "unmatched": f"{lands} and not matched"}
     columns = [f"coalesce(sum(if({condition}, n, 0)), 0)::bigint as {name}" for name, condition in sums.items()]
-    columns += [f"{end}(if(n > 0, period, null)) as {name}_period" for end, name in (("min", "first"), ("max", "last"))]
     if task.fold.counted:
         columns.append("bool_or(n is null) as bad_count")
     if task.fold.weighted:
@@ -135,6 +128,18 @@ def refuse_empty(fold: Fold, totals: Row) -> None:
         raise InputError(f"every weight in {fold.roles.holders('weight')[0].place('weight')} is 0.")
 
 
+def refuse_one_sided_truth(task: Task, unmatched: int) -> None:
+    """Against a list of only the frauds, every false alarm is merely unlabelled, and precision is 1."""
+    label, vocabulary = task.only_true_label(), task.vocabulary
+    if label is not None and list(map(vocabulary.key, vocabulary.stated)) != [vocabulary.key(label)]:
+        meant = "" if task.fold.window else f" If you mean to judge only that class, add --classes '{label}'."
+        raise InputError(
+            f"{task.place('actual')} has only the label {shown(label)}, and no row for "
+            f"{counted(unmatched, 'prediction')}. Those would be left out, so that a false alarm could never count. "
+            f"Give the truth a row for each of them: with its label, or an empty one where that is not known.{meant}"
+        )
+
+
 def refolded(task: Task) -> str:
     keys = ", ".join(["period", *map(identifier, task.roles.slices.values()), "class, is_positive, score, class_rank"])
     return f"select {keys}, sum(n)::bigint as n, sum(weight) as weight from ({task.scores()}) group by all"
@@ -142,7 +147,7 @@ def refolded(task: Task) -> str:
 
 def define(task: Task) -> Definition:
     job, fold, sides = task.job, task.fold, task.sides
-    options = {name: getattr(job, name) for name in (*INHERITED_OPTIONS, *INHERITED_COLUMNS)}
+    options = {name: getattr(job, name) for name in INHERITED}
     return Definition(
         multilabel=job.multilabel,
         scored=tuple(task.scored.values()),

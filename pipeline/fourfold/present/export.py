@@ -3,17 +3,19 @@
 from pathlib import Path
 
 from fourfold.definition import Definition, name_key
+from fourfold.disk.outputs import Output, local_path
 from fourfold.engine import Connection, group_key, identifier, literal, values
 from fourfold.errors import InputError, listing, shown
 from fourfold.job import Location
 from fourfold.present.cells import FORMULA, NUMBER, in_spreadsheet
-from fourfold.present.files import replacing
 from fourfold.store import catalog
 from fourfold.store.selection import all_models
 
 FORMATS = ("parquet", "csv")
 MAX_CLASS_FACTS = 50_000_000
 MANIFEST = ".fourfold-export"
+MEASURES = "MEASURES.md"
+FACTS = {"confusion": "fourfold_confusion", "class_counts": "fourfold_class_facts", "coverage": "fourfold_coverage"}
 # One row per source row is not for dashboards, and may hold personal data.
 ROW_VIEWS = ("examples", "scores")
 KEYS = (
@@ -33,32 +35,40 @@ KEYS = (
 
 def export(connection: Connection, folder: Location, form: str, by: str | list[str] | None) -> list[Path]:
     """`by` limits the facts to some of the slice columns."""
+    output, slices = export_output(folder, form), all_slices(connection)
+    queries = {f"facts/{name}": query for name, query in facts(connection, chosen_slices(slices, by)).items()}
+    queries |= {view: f"from {view}" for view in exported_views()}
+    queries["predictions"] = "select * exclude (label_sets) from predictions where label_sets is null and n > 0"
+    manifest, *files = output.paths
+    root = manifest.parent
+    with output.replacing() as drafts:
+        written = {*listed_in(manifest), *(path.relative_to(root).as_posix() for path in files)}
+        drafts[manifest].write_text("\n".join(sorted(written)) + "\n", "utf-8")
+        for name, query in queries.items():
+            write(connection, query, slices, drafts[root / f"{name}.{form}"], form, additive=name.startswith("facts/"))
+        drafts[root / MEASURES].write_bytes(Path(__file__).with_name(MEASURES).read_bytes())
+    return files
+
+
+def export_output(folder: Location, form: str = "parquet") -> Output:
+    """The manifest comes first, so that a crash orphans no file. A file that it does not list is the user's."""
     if form not in FORMATS:
         raise InputError(f"--format is {shown(form)}. An export takes one of: {listing(FORMATS)}.")
-    root, slices = Path(folder).expanduser(), all_slices(connection)
-    queries = {f"facts/{name}": query for name, query in facts(connection, chosen_slices(slices, by)).items()}
-    queries |= {view: f"from {view}" for view in catalog.public_views() if view not in ROW_VIEWS}
-    queries["predictions"] = "select * exclude (label_sets) from predictions where label_sets is null and n > 0"
-    names = [*(f"{name}.{form}" for name in queries), "MEASURES.md"]
-    with replacing(root) as draft:
-        ours = claim(root, names)
-        draft(root / MANIFEST).write_text("\n".join(ours) + "\n", "utf-8")  # First, so that a crash orphans no file.
-        for name, query in queries.items():
-            write(connection, query, slices, draft(root / f"{name}.{form}"), form, additive=name.startswith("facts/"))
-        draft(root / "MEASURES.md").write_bytes(Path(__file__).with_name("MEASURES.md").read_bytes())
-    return [root / name for name in names]
-
-
-def claim(root: Path, names: list[str]) -> list[str]:
-    """The files that exports have written here, this one included. Any other file is the user's."""
+    root = local_path(folder, "export")
     manifest = root / MANIFEST
-    ours = manifest.read_text("utf-8").split() if manifest.exists() else []
-    if theirs := [name for name in names if name not in ours and (root / name).is_file()]:
-        raise InputError(
-            f"{root} holds files that no export wrote, and this one would replace them: {listing(theirs)}. "
-            "Choose another folder."
-        )
-    return sorted({*ours, *names})
+    tables = [*(f"facts/{name}" for name in FACTS), *exported_views()]
+    paths = [manifest, *(root / f"{name}.{form}" for name in tables), root / MEASURES]
+    return Output(
+        str(root), "export", paths, lambda path: path.relative_to(root).as_posix() in [MANIFEST, *listed_in(manifest)]
+    )
+
+
+def exported_views() -> list[str]:
+    return [view for view in catalog.public_views() if view not in ROW_VIEWS]
+
+
+def listed_in(manifest: Path) -> list[str]:
+    return manifest.read_text("utf-8").split() if manifest.exists() else []
 
 
 def all_slices(connection: Connection) -> list[str]:
@@ -91,14 +101,9 @@ def facts(connection: Connection, slices: list[str]) -> dict[str, str]:
             f"the limit is {MAX_CLASS_FACTS:,}. "
             f"Export fewer slices with --by (of: {listing(slices)}), or none with --by period."
         )
-    macros = {
-        "confusion": "fourfold_confusion",
-        "class_counts": "fourfold_class_facts",
-        "coverage": "fourfold_coverage",
-    }
     return {
         name: f"{source} select model, {opened}* exclude (model, grp) from {macro}('keyed')"
-        for name, macro in macros.items()
+        for name, macro in FACTS.items()
     }
 
 

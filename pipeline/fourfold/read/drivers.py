@@ -1,12 +1,11 @@
 """What every remote source needs: its optional driver, and errors that give no secret away."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-from fourfold.errors import FourfoldError, InputError
+from fourfold.errors import FourfoldError, InputError, is_interruption
 
 
 def driver(module: str, extra: str) -> Any:
@@ -19,11 +18,6 @@ def driver(module: str, extra: str) -> Any:
         ) from None
 
 
-def without(secrets: Iterable[str], text: str) -> str:
-    longest_first = sorted(filter(None, secrets), key=len, reverse=True)
-    return re.sub("|".join(map(re.escape, longest_first)), "***", text) if longest_first else text
-
-
 @contextmanager
 def replacing_errors(explain: Callable[[Exception], FourfoldError]) -> Iterator[None]:
     """A driver's exception may quote a secret, so it is not kept even as the context of ours."""
@@ -32,6 +26,8 @@ def replacing_errors(explain: Callable[[Exception], FourfoldError]) -> Iterator[
     except FourfoldError:
         raise
     except Exception as error:
+        if is_interruption(error):
+            raise
         failure = explain(error)
         try:
             raise failure from None

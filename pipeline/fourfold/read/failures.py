@@ -8,6 +8,7 @@ import duckdb
 
 from fourfold.engine import literal
 from fourfold.errors import InputError
+from fourfold.redaction import redacted
 
 MARK = "fourfold refuses: "
 
@@ -36,7 +37,7 @@ def refusal(message_sql: str) -> str:
 
 
 def first_line(error: Exception) -> str:
-    return re.sub(r"^[\w ]*Error: ", "", str(error).strip().partition("\n")[0])[:300].rstrip(".: ")
+    return re.sub(r"^[\w ]*Error: ", "", redacted(str(error)).strip().partition("\n")[0])[:300].rstrip(".: ")
 
 
 def line_in(message: str) -> str:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
+from fourfold.disk.scratch import temporary_folder
 from fourfold.errors import InputError, UnavailableError, shown
 from fourfold.read.failures import DAMAGED
 from fourfold.read.paths import STANDARD_INPUT, format_by_name, readable
@@ -49,7 +50,7 @@ class File:
 
 
 def scratch_file(reading: Reading) -> Path:
-    descriptor, name = tempfile.mkstemp(prefix="fourfold-")
+    descriptor, name = tempfile.mkstemp(dir=temporary_folder())
     os.close(descriptor)
     reading.cleanup.callback(Path(name).unlink, missing_ok=True)
     return Path(name)

@@ -14,10 +14,10 @@ DATED_ENDING = re.compile(rf"(?<!\d){YEAR}[\d\-_.T]*$")
 
 def name_and_identity(given: Sequence[str], places: Sequence[str]) -> tuple[str, str]:
     if list(given) == [STANDARD_INPUT]:
-        return "stdin", "stdin"
+        return "stdin", ""
     if len(given) == 1 and os.access(path := Path(given[0]).expanduser(), os.F_OK):
         name = path.resolve().name if path.is_dir() else stem(path.name)
-        return readable(name), readable(str(path.resolve() if path.is_dir() or path.is_file() else path))
+        return readable(name), readable(str(path.resolve())) if path.is_dir() or path.is_file() else ""
     # Only the files count, so that it makes no difference whether the shell expanded a glob.
     folders = {os.path.realpath(folder) for folder in {os.path.split(place)[0] for place in places}}
     folder = Path(DATED_FOLDERS.sub("", os.path.commonpath(list(folders))) or os.sep)

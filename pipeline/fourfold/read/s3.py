@@ -12,7 +12,7 @@ import duckdb
 
 from fourfold.errors import FourfoldError, InputError, UnavailableError, listing
 from fourfold.read.delta import delta_table
-from fourfold.read.drivers import driver, replacing_errors, without
+from fourfold.read.drivers import driver, replacing_errors
 from fourfold.read.failures import first_line
 from fourfold.read.files import File, scratch_file, unpacked
 from fourfold.read.frames import polars_table
@@ -20,6 +20,7 @@ from fourfold.read.paths import HIDDEN, data_files, format_by_name, partitions, 
 from fourfold.read.source import Reading, Source
 from fourfold.read.sources import add_partitions, file_tables, of_one_format
 from fourfold.read.tables import Table, Tables
+from fourfold.redaction import redacted, remember
 
 URL = re.compile(r"s3a?://(?P<bucket>[\w.-]+)(?:/(?P<key>(?:(?!\?[\w-]+=).)*))?", re.IGNORECASE)
 TRANSPORT = re.compile(r"object.store|Generic S3|error sending request|Error performing|Server returned", re.IGNORECASE)
@@ -44,6 +45,8 @@ class Storage:
             keys = credentials.get_frozen_credentials()
         names = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
         self.options = {name: value for name, value in zip(names, keys, strict=False) if value}
+        for secret in self.options.values():
+            remember(secret)
 
     def options_for(self, bucket: str) -> dict[str, str]:
         endpoint, region = self.client.meta.endpoint_url, self.client.meta.region_name
@@ -54,7 +57,7 @@ class Storage:
         return self.options | {"aws_region": headers.get("x-amz-bucket-region", region)}
 
     def explain(self, error: Exception) -> FourfoldError:
-        cause = first_line(Exception(without(self.options.values(), str(error))))
+        cause = first_line(error)
         from_boto = type(error).__module__.startswith(("boto", "s3transfer"))
         if "NoSuchBucket" not in cause and (from_boto or TRANSPORT.search(str(error))):
             return UnavailableError(f"cannot read {self.description}, so nothing landed: {cause}.")
@@ -103,7 +106,7 @@ class Objects(Tables):
     storage: Storage
 
     def explain(self, error: duckdb.Error) -> FourfoldError | None:
-        error.args = (without(self.storage.options.values(), str(error)),)
+        error.args = (redacted(str(error)),)
         return self.storage.explain(error) if TRANSPORT.search(str(error)) else super().explain(error)
 
 

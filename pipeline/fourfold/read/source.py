@@ -27,7 +27,8 @@ class Source(ABC):
 
     name: str  # the model's name when none is given
     description: str  # what messages and `runs` call it; never holds a secret
-    identity: str  # equal for the same source on another day, and different for another source of the same name
+    # Equal for the same source on another day, and different for another of the same name. Empty for a frame or a pipe.
+    identity: str
     columns: Mapping[str, str]  # name to DuckDB type, in order; a nested field appears as `output.label`
     empty_is_null = False  # whether NULL stands for an empty cell, as in CSV
     is_large = True  # False where it is known to be quick to fold, whatever it holds

@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 
 from fourfold.definition import name_key
+from fourfold.disk.open_files import first_bytes
 from fourfold.engine import literal
 from fourfold.errors import InputError, counted, listing
 from fourfold.job import flag
@@ -76,10 +77,9 @@ def kind_of(place: str) -> str | None:
         path = Path(place).expanduser()
         if not path.is_file():
             return "delta" if (path / "_delta_log").is_dir() else None
-        if path.suffix == ".duckdb":  # Looking inside would drop any lock that this process has on it.
+        if path.suffix == ".duckdb":
             return "duckdb"
-        with path.open("rb") as file:
-            start = file.read(16)
+        start = first_bytes(path, 16)
         return next((kind for kind, header in DATABASE_HEADERS.items() if re.match(header, start)), None)
     return None
 
@@ -92,7 +92,7 @@ def open_object(source: Any, reading: Reading) -> Source:
 
         return spark_frame(source.to_spark() if hasattr(type(source), "to_spark") else source, reading)
     table = object_table(source, kinds, reading)
-    return Tables([table], reading, name="predictions", description=table.places[0], identity="python")
+    return Tables([table], reading, name="predictions", description=table.places[0], identity="")
 
 
 def object_table(source: Any, kinds: set[str], reading: Reading) -> Table:

@@ -5,37 +5,31 @@ it works in a copy and renames that over it: they keep the snapshot that they op
 """
 
 import os
-import re
 import shutil
-import threading
-import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 
-from fourfold.engine import Connection, catalog_name, identifier, literal, values
+from fourfold.disk.locks import Busy, locked, patiently
+from fourfold.disk.outputs import Output, local_path
+from fourfold.disk.scratch import sweep
+from fourfold.duckdb_files import THREAD_LOCKS, attached, catalog_name, is_other_format
+from fourfold.engine import Connection, identifier, literal
 from fourfold.errors import InputError, UnavailableError
 from fourfold.job import Location
 
 # BI drivers embed DuckDB 1.x, which cannot open a file in the default format of 2.0.
 STORAGE_VERSION = "v1.5.0"
-# File locks belong to a process, so its threads must take turns by other means.
-THREAD_LOCKS: defaultdict[Path, threading.RLock] = defaultdict(threading.RLock)
-
-
-class Busy(Exception):
-    """Another connection has the file. The message says whose it is, if that is known."""
+ORIGINAL = "fourfold_original"
 
 
 class StoreFile:
     def __init__(self, location: Location, wait: float) -> None:
         self.place = os.fspath(location)
-        self.path = Path(location).expanduser().resolve()
+        self.path = local_path(location, "--db").resolve()
         self.wait = wait
-        self.draft = self.path.with_name(f".{self.path.name}.draft")
         self.name = catalog_name(self.path)
         if self.path.is_dir() or not self.path.parent.is_dir():
             raise InputError(f"--db {self.place} must be a file in a folder that exists.")
@@ -43,10 +37,8 @@ class StoreFile:
     def exists(self) -> bool:
         return self.path.exists() and self.path.stat().st_size > 0
 
-    @contextmanager
-    def reading(self, connection: Connection) -> Iterator[None]:
-        with THREAD_LOCKS[self.path], self.patiently(lambda: self.attached(connection, self.path, "read_only")):
-            yield
+    def reading(self, connection: Connection) -> AbstractContextManager[None]:
+        return patiently(lambda: self.opened(connection, self.name, "read_only"), self.place, self.wait)
 
     @contextmanager
     def writing(self, connection: Connection) -> Iterator[bool]:
@@ -65,7 +57,7 @@ class StoreFile:
         """DuckDB reuses the blocks that a delete frees, but only a fresh file gives them back to the disk."""
         with self.as_writer(lambda: self.held(connection)), self.drafted(connection, copy=False):
             try:
-                connection.execute(f"copy from database fourfold_original to {identifier(self.name)}")
+                connection.execute(f"copy from database {ORIGINAL} to {identifier(self.name)}")
             except duckdb.Error as error:  # As for a user's table with a foreign key to itself.
                 raise UnavailableError(
                     f"the runs were deleted, but {self.place} could not be rewritten. Nothing else was lost, "
@@ -74,49 +66,17 @@ class StoreFile:
 
     @contextmanager
     def as_writer(self, opening: Callable[[], AbstractContextManager[bool]]) -> Iterator[bool]:
-        import sqlite3
-
         @contextmanager
         def in_turn() -> Iterator[bool]:
-            # SQLite serves as a lock that works on every system and dies with its process.
-            with closing(sqlite3.connect(self.path.with_name(f".{self.path.name}.lock"), timeout=0)) as lock:
-                try:
-                    lock.execute("pragma journal_mode = off").execute("begin exclusive")
-                except sqlite3.OperationalError as error:
-                    raise Busy if error.sqlite_errorcode == sqlite3.SQLITE_BUSY else error from None
-                self.discard_draft()
-                with opening() as is_new:
-                    yield is_new
+            with locked(self.path.with_name(f".{self.path.name}.lock")), opening() as is_new:
+                yield is_new
 
         try:
-            with THREAD_LOCKS[self.path], self.patiently(in_turn) as is_new:
+            sweep(self.path.parent)
+            with THREAD_LOCKS[self.path], patiently(in_turn, self.place, self.wait) as is_new:
                 yield is_new
-        except (
-            duckdb.IOException,
-            duckdb.FatalException,
-            duckdb.TransactionException,
-            OSError,
-            sqlite3.Error,
-        ) as error:
+        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException, OSError) as error:
             raise UnavailableError(f"cannot write {self.place}, which keeps its last complete state: {error}") from None
-
-    @contextmanager
-    def patiently(self, opening: Callable[[], AbstractContextManager[bool]]) -> Iterator[bool]:
-        deadline, holder = time.monotonic() + self.wait, "another fourfold run"
-        with ExitStack() as stack:
-            while True:
-                try:
-                    opened = stack.enter_context(opening())
-                    break
-                except Busy as busy:
-                    holder = str(busy) or holder
-                    if time.monotonic() >= deadline:
-                        raise UnavailableError(
-                            f"{self.place} is still open for writing in {holder} after {self.wait:g} s. "
-                            "Close that connection or open it read-only, or allow longer with --wait."
-                        ) from None
-                    time.sleep(0.05)
-            yield opened
 
     @contextmanager
     def writable(self, connection: Connection) -> Iterator[bool]:
@@ -125,9 +85,11 @@ class StoreFile:
             if is_new:
                 log_of(self.path).unlink(missing_ok=True)  # A deleted store's log must not be replayed into this one.
                 stack.enter_context(self.drafted(connection, copy=False))
+            elif not os.access(self.path, os.W_OK):  # A rename would get round its permissions.
+                raise PermissionError("this user may only read it")
             else:
                 try:
-                    stack.enter_context(self.attached(connection, self.path, "read_write"))
+                    stack.enter_context(self.opened(connection, self.name, "read_write"))
                 except Busy:
                     stack.enter_context(self.held(connection))
                     stack.enter_context(self.drafted(connection, copy=True))
@@ -136,7 +98,7 @@ class StoreFile:
     @contextmanager
     def held(self, connection: Connection) -> Iterator[bool]:
         """Keep other writers out while the file is replaced."""
-        with self.attached(connection, self.path, "read_only", "fourfold_original"):
+        with self.opened(connection, ORIGINAL, "read_only"):
             if not log_of(self.path).exists():
                 yield False
                 return
@@ -144,64 +106,38 @@ class StoreFile:
             with self.drafted(connection, copy=True):
                 pass
             log_of(self.path).unlink(missing_ok=True)
-        with self.attached(connection, self.path, "read_only", "fourfold_original"):
+        with self.opened(connection, ORIGINAL, "read_only"):
             yield False
 
     @contextmanager
     def drafted(self, connection: Connection, copy: bool) -> Iterator[None]:
+        # Whatever is at the path has been opened as a DuckDB file by now.
+        output = Output(self.place, "store", [self.path], is_earlier_output=Path.is_file)
         with ExitStack() as stack:
-            stack.callback(self.discard_draft)
-            options = f"storage_version {literal(STORAGE_VERSION)}"
-            if copy:
-                # It stays open until the rename: closing any descriptor of a file drops the process's lock on it.
-                original = stack.enter_context(self.path.open("rb"))
-                with self.draft.open("wb") as draft:
-                    self.copy_permissions()
-                    shutil.copyfileobj(original, draft, 1 << 20)
+            # It stays open until the rename: closing any descriptor of a file drops the process's lock on it.
+            original = stack.enter_context(self.path.open("rb")) if copy else None
+            draft = stack.enter_context(output.replacing())[self.path]
+            if original:
+                with draft.open("wb") as target:
+                    shutil.copyfileobj(original, target, 1 << 20)
                 if log_of(self.path).exists():
-                    shutil.copyfile(log_of(self.path), log_of(self.draft))
-                options = "read_write"
-            with self.attached(connection, self.draft, options):
-                self.copy_permissions()
+                    shutil.copyfile(log_of(self.path), log_of(draft))
+            options = "read_write" if copy else f"storage_version {literal(STORAGE_VERSION)}"
+            with attached(connection, draft, self.name, options):
                 yield
-            self.draft.replace(self.path)
-
-    def copy_permissions(self) -> None:
-        if self.path.exists():
-            shutil.copymode(self.path, self.draft)
-            for owner in (self.path.stat().st_uid, -1):
-                with suppress(PermissionError, AttributeError):
-                    os.chown(self.draft, owner, self.path.stat().st_gid)
-
-    def discard_draft(self) -> None:
-        self.draft.unlink(missing_ok=True)
-        log_of(self.draft).unlink(missing_ok=True)
 
     @contextmanager
-    def attached(self, connection: Connection, path: Path, options: str, name: str | None = None) -> Iterator[bool]:
-        [outer] = values(connection, "select current_database()")
-        alias = identifier(name or self.name)
-        try:
-            connection.execute(f"attach {literal(str(path))} as {alias} (type duckdb, {options}); use {alias}")
-        except duckdb.Error as error:
-            raise self.explained(error) from None
-        try:
-            yield False
-            if options != "read_only":
-                connection.execute(f"checkpoint {alias}")  # Detaching would swallow a full disk.
-        finally:
-            with suppress(duckdb.Error):
-                connection.execute(f"use {identifier(outer)}; detach {alias}")
-
-    def explained(self, error: duckdb.Error) -> Exception:
-        if isinstance(error, duckdb.ResourceInUseException):
-            return Busy(f"this process, {os.getpid()},")
-        if re.search("Conflicting lock|Could not set lock|used by another process", str(error)):
-            pid = re.search(r"PID (\d+)", str(error))
-            return Busy(f"process {pid[1]}" if pid else "another process")
-        if "not a valid DuckDB database" in str(error):
-            return InputError(f"{self.place} is not a DuckDB file, and was left as it is. Choose another --db.")
-        return UnavailableError(f"cannot open {self.place}: {error}")
+    def opened(self, connection: Connection, name: str, options: str) -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(attached(connection, self.path, name, options))
+            except duckdb.Error as error:
+                if is_other_format(error):
+                    raise InputError(
+                        f"{self.place} is not a DuckDB file, and was left as it is. Choose another --db."
+                    ) from None
+                raise UnavailableError(f"cannot open {self.place}: {error}") from None
+            yield
 
 
 def log_of(path: Path) -> Path:

@@ -1,19 +1,38 @@
 """Refuse a run that would lose, double or mix up a model's rows."""
 
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 from fourfold.definition import Definition
-from fourfold.engine import rows
-from fourfold.errors import InputError, counted, shown
+from fourfold.engine import Connection, rows
+from fourfold.errors import InputError, counted, listing, shown
 from fourfold.fold.stage import Staged
-from fourfold.periods import Window, floor, shift, span, spelled, zone
-from fourfold.store.selection import Selection
+from fourfold.periods import Window, floor, shift, spelled, zone
+from fourfold.store.selection import LABELLED, Selection
+
+RESTORE_LABELS = "Restore the rows and their labels in the source or the truth, or add --replace if they should go."
+
+
+class Volume(NamedTuple):
+    rows: int
+    labelled: int
+
+
+Volumes = dict[datetime, Volume]  # by period
 
 
 def refuse_taken_name(current: Selection, identity: str) -> None:
     [newest] = rows(
         current.connection, f"select source, source_identity from fourfold_runs where run_id = {current.newest_run}"
     )
+    if not identity:
+        raise InputError(
+            f"these rows have no name of their own, and the store already has a model {shown(current.model)}. "
+            "Name them with --model, or model= in Python. With that same name, they supersede its rows."
+        )
     if newest["source_identity"] != identity:
         raise InputError(
             f"the model {shown(current.model)} holds rows from another source ({newest['source']}). Name this one with "
@@ -30,35 +49,80 @@ def refuse_other_definition(current: Selection, definition: Definition) -> None:
         )
 
 
-def refuse_lost_periods(current: Selection, staged: Staged, size_before: int) -> None:
-    """The guard against tonight's file replacing the whole history."""
+def refuse_lost_history(current: Selection, staged: Staged) -> None:
+    """The guard against tonight's file, or a source with a hole in it, replacing what was complete."""
     old, new = current.definition, staged.definition
     if old.grain is None:
         return
-    if staged.first_period is None or staged.last_period is None:
-        if staged.size < size_before:
+    replaced = volumes(current.connection, replace(current, window=staged.window).folded())
+    arriving = volumes(current.connection, f"({staged.queries['fourfold_folded']})")
+    model = f"model {shown(current.model)}"
+    if new.grain is None:
+        size, size_before = (sum(volume.rows for volume in side.values()) for side in (arriving, replaced))
+        if size < size_before:
             raise InputError(
-                f"this run has no --time, so its {counted(staged.size, 'row')} would supersede every period of model "
-                f"{shown(current.model)} ({counted(size_before, 'row')}). "
-                "Add --time and --since, or --replace if that is meant."
+                f"this run has no --time, so its {counted(size, 'row')} would supersede every period of "
+                f"{model} ({counted(size_before, 'row')}). Add --time and --since, or --replace if that is meant."
             )
-        return
-    fitting = Window(staged.first_period, shift(staged.last_period, str(new.grain), 1))
-    first, end = (
-        rezoned(moment, new, old) for moment in (staged.first_period, shift(staged.last_period, str(new.grain), 1))
-    )
-    outside = f"{staged.window.holds('period')} and not ({Window(floor(first, old.grain), end).holds('period')})"
-    [lost] = rows(
-        current.connection,
-        "select count(distinct period) as periods, min(period) as first, max(period) as last "
-        f"from {current.folded()} where {outside}",
-    )
-    if lost["periods"]:
+    else:
+        refuse_emptied_periods(replaced, overlapping(arriving, new, old), model, window_around(arriving, new.grain))
+    refuse_lost_labels(replaced, arriving, model, by_period=(old.grain, old.tz) == (new.grain, new.tz))
+
+
+def volumes(connection: Connection, folded: str) -> Volumes:
+    query = f"""
+        select period, sum(n), coalesce(sum(n) filter ({LABELLED}), 0)
+        from (select label_sets from fourfold_folded where false union all by name from {folded})
+        where n > 0 group by period order by period"""
+    return {period: Volume(*sizes) for period, *sizes in connection.execute(query).fetchall()}
+
+
+def window_around(periods: Collection[datetime], grain: str) -> Window:
+    return Window(min(periods), shift(max(periods), grain, 1))
+
+
+def overlapping(arriving: Volumes, new: Definition, old: Definition) -> Volumes:
+    """For each of the model's present periods, the arriving rows that may fall in it. Grain and zone may differ."""
+    found: Volumes = defaultdict(lambda: Volume(0, 0))
+    for start, volume in arriving.items():
+        first, end = (rezoned(moment, new, old) for moment in (start, shift(start, str(new.grain), 1)))
+        period = floor(first, str(old.grain))
+        while period < end:
+            found[period] = Volume(found[period].rows + volume.rows, found[period].labelled + volume.labelled)
+            period = shift(period, str(old.grain), 1)
+    return found
+
+
+def refuse_emptied_periods(replaced: Volumes, arriving: Volumes, model: str, fitting: Window) -> None:
+    if emptied := [period for period in replaced if not arriving[period].rows]:
+        assert fitting.since and fitting.until
+        if any(fitting.since <= period < fitting.until for period in emptied):
+            way_out = "Restore those rows in the source, or add --replace if they should go."
+        else:
+            way_out = f"Its rows fit {fitting}. Add that, or --replace if those periods should go."
+        raise InputError(f"this run would empty {named(emptied, model)}, as it has no rows there. {way_out}")
+    if unlabelled := [period for period in replaced if replaced[period].labelled and not arriving[period].labelled]:
+        raise InputError(f"this run would leave {named(unlabelled, model)} with no labelled rows. {RESTORE_LABELS}")
+
+
+def refuse_lost_labels(replaced: Volumes, arriving: Volumes, model: str, by_period: bool) -> None:
+    """Where the periods line up, a gain in one does not hide a loss in another."""
+    before = sum(volume.labelled for volume in replaced.values())
+    losses = {period: was.labelled - arriving.get(period, Volume(0, 0)).labelled for period, was in replaced.items()}
+    shrunk = [period for period, loss in losses.items() if loss > 0]
+    if by_period:
+        lost = sum(losses[period] for period in shrunk)
+    else:
+        lost = before - sum(volume.labelled for volume in arriving.values())
+    if lost * 10 > before:
         raise InputError(
-            f"this run would supersede {counted(lost['periods'], 'period')} of model {shown(current.model)} "
-            f"({span(lost['first'], lost['last'])}) before its first row or after its last. "
-            f"Its rows fit {fitting}. Add that, or --replace if those periods should go."
+            f"this run would lose {lost:,} of the {counted(before, 'labelled row')} that it replaces, "
+            f"in {named(shrunk, model)}. {RESTORE_LABELS}"
         )
+
+
+def named(periods: Sequence[datetime], model: str) -> str:
+    return f"{counted(len(periods), 'period')} of {model} ({listing(map(spelled, periods), 20)})"
 
 
 def rezoned(moment: datetime, source: Definition, target: Definition) -> datetime:

@@ -37,7 +37,8 @@ def read_history(connection: Connection, origin: Origin) -> History:
         name_key(name): values(connection, f"select distinct {identifier(name)} from {current.folded()} order by 1")
         for name in current.definition.slices
     }
-    return History(current.definition, frozenset(current.labels()), slices)
+    [options] = values(connection, f"select options from fourfold_runs where run_id = {current.newest_run}")
+    return History(current.definition, frozenset(current.labels()), slices, json.loads(options))
 
 
 def land(connection: Connection, staged: Staged, origin: Origin) -> tuple[Selection, list[str]]:
@@ -51,7 +52,7 @@ def land(connection: Connection, staged: Staged, origin: Origin) -> tuple[Select
             guards.refuse_moved_ids(current, staged)
         size_before = current.size()
         if not origin.replace:
-            guards.refuse_lost_periods(current, staged, size_before)
+            guards.refuse_lost_history(current, staged)
         notes = supersede(current, staged.window)
 
     [run_id] = values(connection, "update fourfold_meta set last_run_id = last_run_id + 1 returning last_run_id")

@@ -56,7 +56,7 @@ class Store(ABC):
 
 
 @cache
-def shared_catalog(process: int) -> Connection:
+def shared_catalog() -> Connection:
     """Creating the macros costs more than a small evaluation, so each process does it once."""
     connection = engine.connect()
     connection.execute(catalog.in_memory()[0])
@@ -64,13 +64,13 @@ def shared_catalog(process: int) -> Connection:
 
 
 @cache
-def add_shared_views(process: int) -> None:
-    shared_catalog(process).execute(catalog.in_memory()[1])
+def add_shared_views() -> None:
+    shared_catalog().execute(catalog.in_memory()[1])
 
 
 @cache
-def shared_statements(process: int) -> Statements:
-    return Statements(engine.session(shared_catalog(process)))
+def shared_statements() -> Statements:
+    return Statements(engine.session(shared_catalog()))
 
 
 class MemoryStore(Store):
@@ -78,12 +78,12 @@ class MemoryStore(Store):
 
     def __init__(self) -> None:
         with SHARED_LOCK:
-            self.connection = engine.session(shared_catalog(os.getpid()))
+            self.connection = engine.session(shared_catalog())
         self.lock = threading.RLock()
 
     def reading_views(self) -> AbstractContextManager[Connection]:
         with SHARED_LOCK:
-            add_shared_views(os.getpid())
+            add_shared_views()
         return self.reading()
 
     def staging(self) -> AbstractContextManager[Connection]:
@@ -91,6 +91,7 @@ class MemoryStore(Store):
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
+        engine.refuse_forked_process()
         with self.lock:
             yield self.connection
 
@@ -102,7 +103,7 @@ class MemoryStore(Store):
     def fetch_counts(self, connection: Connection, query: str, fetch: Callable[[Connection, str], Fetched]) -> Fetched:
         if self.packed is None:
             return fetch(connection, query)
-        return shared_statements(os.getpid()).fetch(self.packed, query, fetch)
+        return shared_statements().fetch(self.packed, query, fetch)
 
     def history(self, origin: Origin) -> History:
         return History()

@@ -4,7 +4,6 @@ from base64 import b64encode
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
-from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -12,8 +11,8 @@ from markupsafe import Markup
 from fourfold.errors import counted
 from fourfold.job import Location
 from fourfold.present.cells import harmless, readable
-from fourfold.present.files import replacing
 from fourfold.present.html.words import label, percent, title
+from fourfold.present.page_file import page_output
 
 
 @cache
@@ -34,9 +33,9 @@ def render(template: str, path: Location | None, **content: object) -> str:
     page = environment().get_template(template)
     text = page.render(content, style=Markup(style), script=Markup(script), digest=digest)
     if path is not None:
-        place = Path(path).expanduser()
-        with replacing(place) as draft:
-            draft(place).write_text(text, "utf-8")
+        with page_output(path).replacing() as drafts:
+            [draft] = drafts.values()
+            draft.write_text(text, "utf-8")
     return text
 
 

@@ -31,7 +31,7 @@ PROBES = {
 
 class Adbc(Database):
     def __init__(self, reading: Reading, address: Address, dialect: str, connect: Callable[[], Any]) -> None:
-        super().__init__(reading, address.public, secrets=address.secrets)
+        super().__init__(reading, address.public)
         self.dialect = dialect
         self.probes = dict(PROBES)
         with self.guarded():

@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote
 
 from fourfold.errors import InputError
+from fourfold.redaction import remember
 
 HOST = r"(?:[\w.%-]*|\[[\w:.%]+\])(?::\d+)?"
 # Stricter than the drivers, which take part of a password with a bare @ or / for the host, and then print it.
@@ -29,6 +30,7 @@ class Address:
         pairs = re.findall(r"[?&;]([^=]+)=([^&;]*)", parts["parameters"] or "")
         self.parameters = {key: unquote(value) for key, value in pairs}
         hidden = [parts["password"] or "", *(value for key, value in pairs if SECRET.search(key))]
-        self.secrets = [*hidden, *map(unquote, hidden)]
+        for secret in [*hidden, *map(unquote, hidden)]:
+            remember(secret)
         locating = "&".join(f"{key}={value}" for key, value in pairs if key in LOCATING)
         self.public = f"{self.scheme}://{self.host}/{self.path}".removesuffix("/") + f"?{locating}" * bool(locating)

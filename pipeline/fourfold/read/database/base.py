@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing
 from typing import Any
 
@@ -10,10 +10,11 @@ from duckdb.sqltypes import DuckDBPyType
 
 from fourfold.engine import ArrowStream, identifier
 from fourfold.errors import FourfoldError, InputError, UnavailableError
-from fourfold.read.drivers import replacing_errors, without
+from fourfold.read.drivers import replacing_errors
 from fourfold.read.frames import unique_name
 from fourfold.read.source import Reading
 from fourfold.read.tables import Field
+from fourfold.redaction import redacted
 
 # The SQL standard's classes for bad data, what is not supported, a write, and a bad name or syntax; not access denied.
 BAD_INPUT = re.compile("(?!42501)(22|0A|25006|3F|42)")
@@ -24,8 +25,8 @@ STAND_IN = re.compile(r"""["`]?(fourfold_rows_\d+_[0-9a-f]+)["`]?""")
 class Database(ABC):
     dialect: str  # as sqlglot names it
 
-    def __init__(self, reading: Reading, place: str, identity: str = "", secrets: Sequence[str] = ()) -> None:
-        self.reading, self.place, self.identity, self.secrets = reading, place, identity or place, secrets
+    def __init__(self, reading: Reading, place: str, identity: str = "") -> None:
+        self.reading, self.place, self.identity = reading, place, identity or place
         self.stand_ins: dict[str, str] = {}
 
     @abstractmethod
@@ -41,7 +42,7 @@ class Database(ABC):
 
     def guarded(self) -> AbstractContextManager[None]:
         def explain(error: Exception) -> FourfoldError:
-            cause = without(self.secrets, self.cause(error))[:400].rstrip(". ")
+            cause = redacted(self.cause(error))[:400].rstrip(". ")
             if self.is_bad_input(error):
                 return InputError(f"{self.place} says: {cause}.")
             return UnavailableError(f"cannot read {self.place}, so nothing landed: {cause}.")

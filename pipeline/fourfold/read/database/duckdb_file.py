@@ -1,6 +1,5 @@
 """Another DuckDB file. It has an instance to itself, where none of the store's names can stand in for its own."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import Any
 import duckdb
 
 from fourfold import engine
-from fourfold.engine import Connection, catalog_name, identifier, literal, values
-from fourfold.errors import UnavailableError
+from fourfold.disk.locks import patiently
+from fourfold.duckdb_files import attached, catalog_name, is_other_format
+from fourfold.engine import Connection, identifier, values
 from fourfold.read.database.base import Database
 from fourfold.read.source import Reading
 from fourfold.read.tables import Field
@@ -23,36 +23,13 @@ class DuckDBFile(Database):
         super().__init__(reading, place, path)
         self.connection = reading.cleanup.enter_context(engine.connect())
         self.connection.execute("set arrow_lossless_conversion = true")
-        self.alias = identifier(catalog_name(Path(path)))
 
     @contextmanager
     def attached(self) -> Iterator[Connection]:
         """Only for one query at a time, as the file may be the store that this run lands in."""
-        wait = self.reading.job.wait
-        deadline = time.monotonic() + wait
-        while holder := self.attach():
-            if time.monotonic() >= deadline:
-                raise UnavailableError(
-                    f"{self.place} is still open for writing in {holder} after {wait:g} s. "
-                    "Close that connection or open it read-only, or allow longer with --wait."
-                )
-            time.sleep(0.05)
-        try:
-            yield self.connection.execute(f"use {self.alias}")
-        finally:
-            self.connection.execute(f"use memory; detach {self.alias}")
-
-    def attach(self) -> str | None:
-        """Gives who is in the way, if anyone."""
-        try:
-            self.connection.execute(f"attach {literal(self.identity)} as {self.alias} (type duckdb, read_only)")
-        except duckdb.ResourceInUseException:
-            return "this process"
-        except duckdb.IOException as error:
-            if "Could not set lock" not in str(error) and "used by another process" not in str(error):
-                raise
-            return "another process"
-        return None
+        path, wait = Path(self.identity), self.reading.job.wait
+        with patiently(lambda: attached(self.connection, path, catalog_name(path), "read_only"), self.place, wait):
+            yield self.connection
 
     def batches(self, sql: str) -> Iterator[Any]:
         with self.attached() as connection:
@@ -71,5 +48,4 @@ class DuckDBFile(Database):
             return values(connection, query)
 
     def is_bad_input(self, error: Exception) -> bool:
-        bad_file = "not a valid DuckDB database" in str(error)
-        return bad_file or isinstance(error, duckdb.ProgrammingError | duckdb.DataError)
+        return is_other_format(error) or isinstance(error, duckdb.ProgrammingError | duckdb.DataError)

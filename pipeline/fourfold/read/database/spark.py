@@ -49,7 +49,7 @@ class Spark(Database):
 
 def spark_connect(reading: Reading, address: Address) -> Spark:
     sessions, retries = (driver(f"pyspark.sql.connect.{name}", "spark") for name in ("session", "client.retries"))
-    spark = Spark(reading, address.public, secrets=address.secrets)
+    spark = Spark(reading, address.public)
     with spark.guarded():
         spark.session = sessions.SparkSession(f"sc://{address.rest}")  # The builder would make it the default session.
     client = spark.session.client
@@ -70,7 +70,7 @@ def spark_frame(frame: Any, reading: Reading) -> Relation:
     if reading.job.table is not None or reading.job.query is not None:
         raise InputError("--table and --query do not apply to a Spark frame. Leave them out, or give an sc:// URL.")
     driver("pyarrow", "spark")
-    spark, view = Spark(reading, "Spark", "python"), unique_name()
+    spark, view = Spark(reading, "Spark"), unique_name()
     spark.session = frame.sparkSession
 
     def drop_view() -> None:
@@ -81,5 +81,5 @@ def spark_frame(frame: Any, reading: Reading) -> Relation:
         frame.where("true").createTempView(view)  # Dropping a view of the frame itself would uncache it.
     reading.cleanup.callback(drop_view)
     source = Relation(spark, view, "predictions", "the Spark frame")
-    source.identity = spark.identity
+    source.identity = ""
     return source

@@ -1,0 +1,1 @@
+"""Files on this machine: locks, scratch space and safe replacement."""

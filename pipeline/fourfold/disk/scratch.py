@@ -1,0 +1,62 @@
+"""Private folders for work in progress. What a killed process leaves behind, the next one removes."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from fourfold.disk.locks import Busy, locked
+
+PREFIX = ".fourfold-draft-"
+LOCK = "lock"
+
+in_use: dict[Path, int] = {}  # each folder, and the process that made it
+
+
+@contextmanager
+def workspace(parent: Path) -> Iterator[Path]:
+    """A hidden folder, which is known to be in use by the lock in it."""
+    sweep(parent)
+    folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))
+    in_use[folder] = os.getpid()
+    with ExitStack() as stack:
+        stack.callback(remove, folder)
+        # The lock gets its name only once it is held. Where files cannot be locked, no one sweeps either.
+        with suppress(OSError):
+            stack.enter_context(locked(folder / "new"))
+            (folder / "new").rename(folder / LOCK)
+        yield folder
+
+
+def sweep(parent: Path) -> None:
+    for lock in parent.glob(f"{PREFIX}*/{LOCK}"):
+        with suppress(Busy, OSError), locked(lock):
+            shutil.rmtree(lock.parent)
+
+
+def remove(folder: Path) -> None:
+    if in_use.pop(folder, None) == os.getpid():
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_all() -> None:
+    for folder in list(in_use):
+        remove(folder)
+
+
+def temporary_folder() -> Path:
+    """This process's part of the system's temporary folder."""
+    folder = lifelong_workspace(Path(tempfile.gettempdir()), os.getpid())
+    folder.mkdir(mode=0o700, exist_ok=True)  # The system may have tidied it away under an idle notebook.
+    return folder
+
+
+@cache
+def lifelong_workspace(parent: Path, process: int) -> Path:
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(workspace(parent))
