@@ -102,6 +102,7 @@ def test_formats(cli):
         ("drop --run 9 --yes", "no run 9"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_exits_2_with_one_message_and_changes_nothing(cli, folder, line, message):
     cli(f"run {ANIMALS}")
     before = {path: path.read_bytes() for path in folder.iterdir()}

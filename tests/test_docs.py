@@ -17,7 +17,10 @@ RUNNABLE = [
 ]
 
 
-@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, id=page.name, marks=() if page.parent == ROOT else pytest.mark.slow) for page in RUNNABLE],
+)
 def test_examples(page, cli, folder):
     shutil.copytree(DATA, folder / "data")
     names = {}
