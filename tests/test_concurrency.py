@@ -213,7 +213,9 @@ def as_user(user):
     return subprocess.Popen([sys.executable, "-c", AS_USER, str(user)], stderr=subprocess.PIPE, text=True)
 
 
-def test_two_users_under_a_reader_lose_no_run(shared_folder):
+@pytest.mark.parametrize("lock_mode", [0o644, pytest.param(0o666, marks=pytest.mark.slow)])
+def test_two_users_under_a_reader_lose_no_run(shared_folder, lock_mode):
+    Path(f".{DB}.lock").chmod(lock_mode)
     with connected(read_only=True):
         users = [as_user(user) for user in (5001, 5002)]
         assert [user.communicate(timeout=120)[1] for user in users] == ["", ""]
@@ -238,6 +240,7 @@ USES = {
     "read": lambda db: fourfold.open(db, wait=0).summary(),
     "source": lambda db: evaluate(db, table="confusion_matrix", wait=0),
     "page": lambda db: evaluate(ANIMALS, html=db),
+    "glob": lambda db: evaluate([ANIMALS, db]),
 }
 
 
@@ -252,7 +255,7 @@ def test_the_callers_own_connection_keeps_its_lock(folder, read_only):
             except FourfoldError as error:
                 codes[name] = error.exit_code
         assert is_locked("store.db")
-    assert codes == ({"page": 2} if read_only else {"read": 4, "source": 4, "page": 2})
+    assert codes == {"page": 2, "glob": 2} | ({} if read_only else {"read": 4, "source": 4})
     assert not is_locked("store.db")
 
 

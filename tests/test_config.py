@@ -4,6 +4,7 @@ import re
 import pytest
 
 import fourfold
+from fourfold import redaction
 
 ROWS = ("ts,actual,predicted,shop", "2026-12-01,a,a,x", "2026-12-02,b,a,y")
 
@@ -114,3 +115,26 @@ def test_a_lone_model_that_is_broken_is_in_the_output_too(cli, jobs):
     jobs("[models.lost]", 'source = "gone.csv"')
     document = cli("run --config jobs/fourfold.toml --format json", exits=2).json
     assert (document["model"], document["status"], document["summary"]) == ("lost", "error", None)
+
+
+def test_an_unset_variable_stops_only_the_model_that_needs_it(cli, jobs):
+    jobs("[models.a]", 'source = "${UNSET}"', "[models.b]", 'source = "in.csv"')
+    models = cli("run --config jobs/fourfold.toml --format json", exits=4).json["models"]
+    assert [(row["status"], "UNSET" in str(row["error"])) for row in models] == [("error", True), ("landed", False)]
+
+
+def test_a_baseline_lands_before_the_model_that_is_judged_against_it(cli, jobs):
+    jobs('source = "in.csv"', "[models.new]", 'baseline = "old"', 'require = "n >= baseline"', "[models.old]")
+    models = cli("run --config jobs/fourfold.toml --format json").json["models"]
+    assert [(row["model"], row["run_id"], row["status"]) for row in models] == [
+        ("new", 2, "passed"),
+        ("old", 1, "landed"),
+    ]
+
+
+def test_a_path_from_the_environment_is_recorded_by_its_name(cli, jobs, monkeypatch):
+    monkeypatch.setenv("FILE", "in.csv")
+    monkeypatch.setattr(redaction, "stand_ins", {})
+    jobs('source = "${FILE}"')
+    cli("run --config jobs/fourfold.toml")
+    assert cli("runs --format json").json[0]["source"] == "jobs/${FILE}"

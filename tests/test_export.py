@@ -1,5 +1,6 @@
 import csv
 import re
+import shutil
 from itertools import combinations
 from pathlib import Path
 
@@ -109,8 +110,8 @@ def test_a_users_files_are_never_deleted_or_replaced(write):
 
 def test_a_folder_that_cannot_be_written_keeps_the_last_export(cli, write):
     cli(f"run {ANIMALS} --export bi")
-    Path("bi/runs.parquet").unlink()
-    Path("bi/runs.parquet").mkdir()
+    shutil.rmtree("bi/facts")
+    write("bi/facts", "in the way")
     before = contents("bi")
     assert "the run landed, but: cannot write bi" in cli(f"run {ANIMALS} --model b --export bi", exits=4).err
     assert contents("bi") == before
@@ -125,3 +126,13 @@ def test_too_many_class_facts_ask_for_fewer_slices(folder, monkeypatch):
         result.export("bi")
     result.export("bi", by="shop")
     assert pl.read_parquet("bi/facts/class_counts.parquet").columns[:4] == ["model", "period", "shop", "class"]
+
+
+def test_an_exported_file_that_was_edited_since_is_the_users(folder):
+    result = evaluate(ANIMALS, export="bi")
+    with Path("bi/MEASURES.md").open("a") as file:
+        file.write("my own measure")
+    with pytest.raises(InputError, match=r"MEASURES\.md"):
+        result.export("bi")
+    Path("bi/MEASURES.md").unlink()
+    assert Path("bi/MEASURES.md") in result.export("bi")

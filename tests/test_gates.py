@@ -206,3 +206,43 @@ def test_a_failed_rule_still_lands_and_exports(cli, stored, folder):
 def test_rules_know_every_metric_of_the_views(view):
     columns = evaluate(SHOPS).sql(f"from {view}").select(pl.selectors.numeric()).columns
     assert sorted(columns) == sorted(TABLES[view].split())
+
+
+def test_each_period_is_the_longer_of_the_two_models(folder):
+    nights({7: 0} | dict.fromkeys(range(8, 14), 4), model="old")
+    nights({7: 2}, grain="week")
+    assert limits(**AGAINST_OLD, each="period") == [(1 / 2, 6 / 7, "failed")]
+
+
+def test_each_slice_is_judged_on_its_own_shared_periods(folder):
+    columns = ["ts", "shop", "actual", "predicted"]
+    first, second = date(2026, 12, 1), date(2026, 12, 2)
+    old = [(first, "x", "a", "a"), (first, "y", "a", "b"), (second, "y", "a", "a")]
+    new = [(first, "x", "a", "a"), (second, "y", "a", "a"), (second, "y", "a", "b"), (second, "z", "a", "a")]
+    for model, rows in (("old", old), ("m", new)):
+        evaluate(pl.DataFrame(rows, columns, orient="row"), db=DB, model=model, time="ts", by="shop")
+    assert limits(**AGAINST_OLD, each="shop") == [(1, 1, "passed"), (1 / 2, 1, "failed"), (None, None, "not judged")]
+
+
+@pytest.mark.parametrize("options", [{}, {"multilabel": True}])
+def test_a_retry_that_is_sliced_otherwise_is_still_a_retry(folder, options):
+    evaluate(SHOPS.with_columns(predicted="actual"), db=DB, model="m", **options)
+    rule = {"db": DB, "model": "m", "require": "accuracy >= previous", **options}
+    assert [verdict(evaluate, SHOPS, by=by, **rule) for by in (None, "shop")] == [1, 1]
+
+
+def test_precision_is_not_judged_while_only_the_frauds_have_labels():
+    rows = {"actual": ["fraud", None, None], "predicted": ["fraud", "fraud", "ok"]}
+    assert [verdict(evaluate, rows, require=f"{metric}[fraud] >= 0.9") for metric in ("precision", "recall")] == [3, 0]
+
+
+def test_the_least_size_holds_for_what_a_rule_is_set_against_too(folder):
+    nights({1: 0})
+    assert verdict(nights, {2: 1, 3: 1}, since="2026-12-02", require="accuracy >= previous", min_n=5) == 3
+
+
+def test_a_retry_with_more_unlabelled_rows_is_still_a_retry(folder):
+    evaluate(actual=["a"], predicted=["a"], db=DB, model="m")
+    rule = {"db": DB, "model": "m", "require": "accuracy >= previous"}
+    assert verdict(evaluate, actual=["a"], predicted=["b"], **rule) == 1
+    assert verdict(evaluate, actual=["a", None], predicted=["b", "b"], **rule) == 1

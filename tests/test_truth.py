@@ -145,3 +145,11 @@ def test_a_truth_that_lists_only_the_frauds_is_refused(truth, options):
 )
 def test_one_true_label_is_fine_where_it_is_meant_or_the_truth_has_others(truth, options, precision):
     assert evaluate(FLAGGED, truth=truth, **AS_FRAUD, **options).class_metrics()["precision"][0] == precision
+
+
+def test_a_multi_label_truth_that_lists_only_the_frauds_is_refused():
+    rows = {"id": [1, 2, 3], "predicted": [["fraud"], ["fraud"], []]}
+    with pytest.raises(InputError, match='only the label "fraud"'):
+        evaluate(rows, truth={"id": [1], "actual": [["fraud"]]}, id="id", multilabel=True)
+    result = evaluate(rows, truth={"id": [1, 2], "actual": [["fraud"], []]}, id="id", multilabel=True)
+    assert result.class_metrics()["precision"].item() == 1 / 2

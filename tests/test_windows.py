@@ -90,6 +90,7 @@ def test_a_backfill_leaves_later_periods_alone(stored):
         ([3], {"since": day(3), "require": "recall[zebra] > 0"}, "never had"),
     ],
 )
+@pytest.mark.slow
 def test_a_refused_run_leaves_the_store_as_it_was(folder, days, options, message):
     land([0, 1, 2])
     before = Path(DB).read_bytes()
@@ -229,7 +230,8 @@ def test_a_run_that_would_lose_history_is_refused_unless_that_is_meant(stored, w
 
 def test_a_tenth_of_the_labelled_rows_may_go(stored):
     labelled({0: TEN})
-    labelled({0: "aaaaaaaaa."}, since=day(0))
+    notes = labelled({0: "aaaaaaaaa."}, since=day(0)).notes
+    assert notes[0] == 'Lost 1 of the 10 labelled rows that it replaces, in 1 period of model "m" (2026-12-01).'
     assert stored("select n, unlabelled from summary") == [(9, 1)]
 
 
@@ -247,7 +249,8 @@ def test_a_window_may_not_forget_the_filter_or_the_truth(cli, write, stored):
     assert "--where \"env = 'prod'\"" in cli("run in.csv --since 2026-12-01 --truth truth.csv", exits=2).err
     assert "--truth truth.csv" in cli("run in.csv --since 2026-12-01 --where 1=1", exits=2).err
     assert stored("select n, accuracy from summary") == [(1, 0)]
-    cli("run in.csv --since 2026-12-01 --where 1=1 --truth in.csv")
+    cli("run in.csv --since 2026-12-01 --where 1=1 --replace")
+    cli("run in.csv --since 2026-12-01")
     assert stored("select n, accuracy from summary") == [(2, 1)]
 
 
@@ -268,3 +271,17 @@ def test_an_empty_name_says_that_a_count_no_longer_applies(cli, write, stored):
     assert "--count ''" in cli("run next.csv --model m --since 2026-12-02", exits=2).err
     cli("run next.csv --model m --since 2026-12-02 --count ''")
     assert stored("select n from summary") == [(11,)]
+
+
+def test_a_column_that_was_found_by_its_usual_name_is_inherited_too(folder):
+    evaluate({"ts": [day(0)], "y_true": ["a"], "y_pred": ["b"]}, db=DB, model="m", time="ts")
+    with pytest.raises(InputError, match='landed with --actual "y_true"'):
+        evaluate({"ts": [day(1)], "label": ["b"], "y_pred": ["b"]}, db=DB, model="m", since=day(1))
+
+
+def test_a_window_may_not_forget_the_corrections(folder):
+    rows = {"id": [1], "ts": [day(0)], "predicted": ["a"]}
+    truths = [{"id": [1], "actual": [label]} for label in "ba"]
+    evaluate(rows, truth=truths, db=DB, model="m", time="ts", id="id")
+    with pytest.raises(InputError, match="Give it all again"):
+        evaluate(rows, truth=truths[:1], db=DB, model="m", since=day(0))

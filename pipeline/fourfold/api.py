@@ -1,6 +1,6 @@
 """The Python API: `evaluate` and `open`, whose results are polars frames."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar
 
@@ -11,7 +11,7 @@ from fourfold.analyse import metrics
 from fourfold.config import read_jobs
 from fourfold.engine import Connection, Row
 from fourfold.errors import InputError
-from fourfold.job import Job, Location, default_store
+from fourfold.job import BrokenJob, Job, Location, default_store
 from fourfold.redaction import redacted
 from fourfold.results import Names, Results, When
 from fourfold.store.selection import Selection, all_models
@@ -180,8 +180,8 @@ def evaluate_config(path: Location, **overrides: Any) -> list[Result]:
     return perform(read_jobs(path, overrides))
 
 
-def perform(jobs: list[Job]) -> list[Result]:
-    outcomes = list(finish.perform(jobs, lambda job, landed: Result(landed.store, fetch_frame, landed.rows, job.beta)))
+def perform(jobs: Sequence[Job | BrokenJob]) -> list[Result]:
+    outcomes = finish.perform(jobs, lambda job, landed: Result(landed.store, fetch_frame, landed.rows, job.beta))
     finish.raise_gravest(outcomes)
     results = []
     for outcome in outcomes:

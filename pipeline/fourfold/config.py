@@ -9,8 +9,8 @@ from typing import Any
 
 from fourfold.disk.outputs import local_path
 from fourfold.errors import InputError, listing, shown, suggestion
-from fourfold.job import MEMORY, OPTIONS, Job, Location, default_store
-from fourfold.redaction import SHORTEST_TOKEN, remember, remember_in_pieces
+from fourfold.job import MEMORY, OPTIONS, BrokenJob, Job, Location, default_store
+from fourfold.redaction import remember_variable
 
 KEYS = ("source", *OPTIONS)
 PATHS = ("source", "truth", "db", "export", "html")
@@ -18,7 +18,11 @@ SQL_KEYS = ("where", "query")
 VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)\}")
 
 
-def read_jobs(location: Location, flags: Mapping[str, Any]) -> list[Job]:
+class UnsetVariableError(InputError):
+    """It stops only the models that need the variable."""
+
+
+def read_jobs(location: Location, flags: Mapping[str, Any]) -> list[Job | BrokenJob]:
     """`flags` override the file, except that a model's name picks that model from it."""
     path = local_path(location, "--config")
     try:
@@ -30,17 +34,21 @@ def read_jobs(location: Location, flags: Mapping[str, Any]) -> list[Job]:
         if flags["model"] not in models:
             raise InputError(f"{path} has no model {shown(flags['model'])}. Its models are: {listing(models)}.")
         models = {flags["model"]: models[flags["model"]]}
-    jobs = []
+    jobs: list[Job | BrokenJob] = []
     for name, own in models.items():
         stated = merged(known_keys(shared, f"{path}"), known_keys(own, f"{path}, model {shown(name)},"))
         options = {"db": default_store()}
-        options |= {key: resolved(key, value, path) for key, value in stated.items() if key not in flags}
+        try:
+            options |= {key: resolved(key, value, path) for key, value in stated.items() if key not in flags}
+        except UnsetVariableError as error:
+            jobs.append(BrokenJob(name or None, error))
+            continue
         templates = {key: value for key, value in stated.items() if key not in flags and "${" in str(value)}
         try:
             jobs.append(Job(**{**options, **({"model": name} if name else {}), **flags}, templates=templates))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    pages = [os.path.realpath(job.html) for job in jobs if job.html is not None]
+    pages = [os.path.realpath(job.html) for job in jobs if isinstance(job, Job) and job.html is not None]
     if len(set(pages)) < len(pages):
         raise InputError(f"{path}: several models would write the same html file. Give each its own.")
     return jobs
@@ -86,11 +94,9 @@ def resolved(key: str, value: Any, path: Path) -> Any:
         if not match[1]:
             return "${"
         if match[1] not in os.environ:
-            raise InputError(f"{path}: {key} needs the environment variable {match[1]}, which is not set.")
-        secret = os.environ[match[1]]
-        if len(secret) >= SHORTEST_TOKEN:  # A shorter one would be found in every other message.
-            (remember_in_pieces if key in SQL_KEYS else remember)(secret, match[0])
-        return secret
+            raise UnsetVariableError(f"{path}: {key} needs the environment variable {match[1]}, which is not set.")
+        remember_variable(os.environ[match[1]], match[0], in_sql=key in SQL_KEYS)
+        return os.environ[match[1]]
 
     if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
         return [resolved(key, item, path) for item in value]

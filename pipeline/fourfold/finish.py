@@ -1,14 +1,15 @@
 """Carry out jobs, for the command line and Python alike: land, judge and publish, then say how each one ended."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from fourfold.analyse.gates import FAILED, NOT_JUDGED, PASSED, Gates, check, enforce
+from fourfold.analyse.report import Report
 from fourfold.engine import Row
 from fourfold.errors import FourfoldError, GateError, InputError, UnavailableError, is_interruption, shown, unexpected
-from fourfold.job import Job
+from fourfold.job import BrokenJob, Job
 from fourfold.results import Results
 from fourfold.run import Run, Watcher, run
 
@@ -24,6 +25,7 @@ class Outcome(Generic[AnyResults]):
     landed: bool = False
     notes: Sequence[str] = ()
     checks: list[Row] = field(default_factory=list)
+    report: Report | None = None
     error: FourfoldError | None = None
 
     @property
@@ -39,18 +41,27 @@ class Outcome(Generic[AnyResults]):
 
 
 def perform(
-    jobs: Sequence[Job], results_of: Callable[[Job, Run], AnyResults], watch: Watcher = nullcontext
-) -> Iterator[Outcome[AnyResults]]:
-    """One model's failure does not stop the others."""
+    jobs: Sequence[Job | BrokenJob],
+    results_of: Callable[[Job, Run], AnyResults],
+    watch: Watcher = nullcontext,
+    with_report: bool = False,
+) -> list[Outcome[AnyResults]]:
+    """One model's failure does not stop the others. The outcomes are in the order of the jobs."""
     for job in jobs:
-        refuse_faults(job)
-    for job in jobs:
+        if isinstance(job, Job):
+            refuse_faults(job)
+    outcomes = {}
+    for job in baselines_first(jobs):
         outcome: Outcome[AnyResults] = Outcome(job.model)
         try:
+            if isinstance(job, BrokenJob):
+                raise job.error
             landed = run(job, watch)
             results = results_of(job, landed)
             outcome = Outcome(landed.model, results, bool(landed.rows), landed.notes)
             outcome.checks = judge(job, landed, results)
+            if with_report and landed.rows:
+                outcome.report = replace(results.report(), checks=outcome.checks)
             publish(job, landed, results, outcome.checks)
             enforce(outcome.checks)
         except FourfoldError as error:
@@ -59,7 +70,21 @@ def perform(
             if len(jobs) == 1 or is_interruption(error):
                 raise
             outcome.error = unexpected(error)
-        yield outcome
+        outcomes[id(job)] = outcome
+    return [outcomes[id(job)] for job in jobs]
+
+
+def baselines_first(jobs: Sequence[Job | BrokenJob]) -> list[Job | BrokenJob]:
+    """Otherwise a challenger would be judged against its baseline's rows of the night before."""
+    baselines = {job.model: job.baseline for job in jobs if isinstance(job, Job) and job.baseline}
+
+    def depth(job: Job | BrokenJob) -> int:
+        chain = [job.model]
+        while chain[-1] in baselines and baselines[chain[-1]] not in chain:
+            chain.append(baselines[chain[-1]])
+        return len(chain)
+
+    return sorted(jobs, key=depth)
 
 
 def refuse_faults(job: Job) -> None:

@@ -112,6 +112,14 @@ class Job:
             raise InputError("--beta must be above 0.")
 
 
+@dataclass(frozen=True)
+class BrokenJob:
+    """A model of a config file that cannot run, while the others can."""
+
+    model: str | None
+    error: InputError
+
+
 OPTIONS = {spec.name: spec for spec in fields(Job) if spec.metadata}
 
 

@@ -67,9 +67,8 @@ def planned(job: Job) -> Iterator[tuple[Store, Fold, History, Origin, list[str]]
 
 def describe_origin(job: Job, source: Source, truths: list[Source]) -> Origin:
     options = {name: getattr(job, name) for name, spec in OPTIONS.items() if getattr(job, name) is not spec.default}
-    options |= {"truth": [truth.description for truth in truths]} if job.truth else {}
+    options |= {"truth": [redacted(truth.description) for truth in truths]} if job.truth else {}
     options |= {name: text for name, text in job.templates.items() if name in options and name != "truth"}
     recorded = {name: value for name, value in options.items() if name not in UNRECORDED}
-    return Origin(
-        job.model or source.name, job.model is not None, source.description, source.identity, recorded, job.replace
-    )
+    description = redacted(source.description)
+    return Origin(job.model or source.name, job.model is not None, description, source.identity, recorded, job.replace)

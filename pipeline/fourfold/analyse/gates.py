@@ -7,16 +7,17 @@ from datetime import UTC
 
 from fourfold.analyse import metrics
 from fourfold.analyse.readings import Group, Readings, find_table
-from fourfold.analyse.references import on_shared_periods, previous
+from fourfold.analyse.references import common_grain, on_shared_periods, previous
 from fourfold.analyse.rules import Rule, parse_rule
 from fourfold.definition import label_key
 from fourfold.engine import Row, values
 from fourfold.errors import InputError, NotJudgedError, RuleFailedError, counted, shown
-from fourfold.job import Job
+from fourfold.job import GRAINS, Job
 from fourfold.periods import Clock, Window, shift, spelled
 from fourfold.store.selection import LABELLED, Selection, choose_model
 
 PASSED, FAILED, NOT_JUDGED = "passed", "failed", "not judged"
+OF_POSITIVES = ("recall", "fnr", "tp", "fn", "support")
 NO_SHARED_PERIOD = "no period shared with the baseline"
 
 
@@ -78,28 +79,32 @@ class Gates:
     def judge(self, selection: Selection) -> list[Row]:
         """One row per rule, group and class."""
         labels, checks = self.resolve(selection), []
-        # By a rule's reference: the model's rows that it judges, and the rows that they are set against.
-        sides: dict[str | None, tuple[Selection, Selection | None] | None] = {None: (selection, None)}
-        if baseline := self.baseline(selection):
-            sides["baseline"] = on_shared_periods(selection, baseline)
-        if any(rule.reference == "previous" for rule in self.rules):
-            sides["previous"] = (selection, previous(selection))
         for by in [[name] for name in self.job.each] or [[]]:
-            readings = {id(one): self.readings(one, by) for pair in sides.values() for one in pair or () if one}
+            references = {rule.reference for rule in self.rules}
+            sides = {reference: self.sides(selection, reference, by) for reference in references}
             for rule in self.rules:
-                if (pair := sides[rule.reference]) is None:
-                    checks.append(unjudged(rule.text, NO_SHARED_PERIOD))
-                    continue
-                whole, own = readings[id(selection)], readings[id(pair[0])]
-                assert whole and own
-                found = list(self.apply(rule, labels[rule], own, readings.get(id(pair[1]))))
-                found += [
-                    unjudged(rule.text, NO_SHARED_PERIOD) | {"group": own.place(key[0])}
-                    for key in whole.table("summary")
-                    if key not in own.table("summary")
-                ]
+                own, other, left_out = sides[rule.reference]
+                found = list(self.apply(rule, labels[rule], own, other)) if own else []
+                found += [unjudged(rule.text, NO_SHARED_PERIOD) | {"group": place} for place in left_out]
                 checks += found or [unjudged(rule.text, "no rows")]
         return checks + self.staleness(selection)
+
+    def sides(
+        self, selection: Selection, reference: str | None, by: list[str]
+    ) -> tuple[Readings | None, Readings | None, list[str | None]]:
+        """What a rule judges, what that is set against, and the groups that have nothing to be set against."""
+        if reference != "baseline":
+            earlier = previous(selection) if reference else None
+            return self.readings(selection, by), self.readings(earlier, by) if earlier else None, []
+        baseline = self.baseline(selection)
+        assert baseline
+        if (grain := common_grain(selection, baseline)) and "period" in selection.keys(by):
+            by = [max(grain, by[0].strip().lower().replace("period", grain), key=GRAINS.index)]
+        whole = Readings(selection, selection.keys(by), self.job.beta)
+        shared = on_shared_periods(selection, baseline, by)
+        own, other = (self.readings(side, by) for side in shared) if shared else (None, None)
+        judged = own.table("summary") if own else {}
+        return own, other, [whole.place(key[0]) for key in whole.table("summary") if key not in judged]
 
     def readings(self, reference: Selection, by: list[str]) -> Readings | None:
         """None where the model had no such slice or periods before."""
@@ -130,6 +135,8 @@ class Gates:
                     )
                     limit = None if compared is None else compared + rule.number
                 reason = self.obstacle(rule, own, group, name, value, limit)
+                if other and not reason and other.row("summary", counterpart(group, own, other))["n"] < self.job.min_n:
+                    reason = f"fewer than {self.job.min_n:,} {rule.reference} examples"
                 result = NOT_JUDGED if reason else PASSED if rule.holds(value, limit) else FAILED  # type: ignore[arg-type]
                 verdict = check(rule.text, result, reason, value, limit, summary["n"])
                 yield verdict | {"group": own.place(group), "class": name}
@@ -144,6 +151,8 @@ class Gates:
             return "no labelled rows"
         if label is not None and own.row("class_metrics", group, label).get("f1") is None:
             return "no example of the class"
+        if label is not None and rule.metric not in OF_POSITIVES and is_one_sided(own, group, label):
+            return "only examples of the class have labels"
         if value is None:
             return "weighted rows have no interval" if rule.bound and own.selection.definition.weighted else "undefined"
         return f"no {rule.reference} value" if limit is None else None
@@ -194,6 +203,12 @@ def check(
 
 def unjudged(rule: str, reason: str) -> Row:
     return check(rule, NOT_JUDGED, reason)
+
+
+def is_one_sided(own: Readings, group: Group, label: str) -> bool:
+    """As when only the chargebacks have come in: the false alarms are among the unlabelled rows."""
+    counts, is_meant = own.row("class_metrics", group, label), own.selection.definition.classes == (label,)
+    return bool(own.row("summary", group)["unlabelled"]) and not (counts["fp"] or counts["tn"] or is_meant)
 
 
 def counterpart(group: Group, own: Readings, other: Readings) -> Group:

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
+from math import isclose
 
 from fourfold.definition import Definition
-from fourfold.engine import identifier, literal, rows, values
+from fourfold.engine import Row, literal, rows, values
 from fourfold.job import GRAINS
 from fourfold.periods import Window, floor, shift
 from fourfold.store.selection import LABELLED, Selection
@@ -26,11 +27,11 @@ def before_newest_run(selection: Selection) -> Selection | None:
     """A retry is judged as its first attempt was, so runs that landed the same are passed over if any came before."""
     runs = rows(
         selection.connection,
-        "select run_id, definition, size_before from fourfold_runs where model = ? and run_id <= ? order by 1 desc",
+        "select * from fourfold_runs where model = ? and run_id <= ? order by run_id desc",
         [selection.model, selection.run_id or selection.newest_run],
     )
-    landed, first = fingerprint(selection, runs[0]["run_id"]), 0
-    while first + 1 < len(runs) and fingerprint(selection, runs[first + 1]["run_id"]) == landed:
+    first = 0
+    while first + 1 < len(runs) and landed_the_same(selection, runs[0], runs[first + 1]):
         first += 1
     if not runs[first]["size_before"]:
         first = 0
@@ -41,42 +42,64 @@ def before_newest_run(selection: Selection) -> Selection | None:
     return replace(before, definition=Definition.from_json(runs[first + 1]["definition"]))
 
 
-def fingerprint(selection: Selection, run_id: int) -> list[object]:
-    """Equal for runs with the same counts and scores. Sums of weights are rounded, as their last digits vary."""
-    keys = ", ".join(["period", *map(identifier, selection.definition.slices), "n", "try_cast(weight as float)"])
-    sets = "list_sort([(c.class, c.n_tp, c.n_fp, c.n_fn) for c in label_sets.classes])"
-    hashed = {"fourfold_folded": f"actual, predicted, label_sets.n_exact, {sets}"}
+def landed_the_same(selection: Selection, one: Row, other: Row) -> bool:
+    """Whether two runs have the same window, labelled counts and scores, however they are sliced."""
+    if any(one[end] != other[end] for end in ("since", "until")):
+        return False
+    parts = {"fourfold_folded": "hash(actual, predicted)"}
     if selection.definition.scored:
-        hashed["fourfold_scores"] = "class, is_positive, score"
-    return [
-        values(selection.connection, f"select sum(hash({keys}, {columns})) from {table} where run_id = {run_id}")
-        for table, columns in hashed.items()
-    ]
+        parts["fourfold_scores"] = "hash(class, is_positive, score)"
+    for table, hashed in parts.items():
+        in_sets = (
+            "[c.n_tp * hash(c.class, 1)::hugeint + c.n_fp * hash(c.class, 2)::hugeint for c in label_sets.classes]"
+        )
+        exact = f"n * {hashed}::hugeint" + (
+            f" + coalesce(list_sum({in_sets}), 0)" if table == "fourfold_folded" else ""
+        )
+        query = f"select sum({exact}), sum(weight * {hashed}) from {table} where run_id = ?"
+        query += f" and {LABELLED}" if table == "fourfold_folded" else ""
+        mine, theirs = (selection.connection.execute(query, [run["run_id"]]).fetchall()[0] for run in (one, other))
+        if mine[0] != theirs[0] or not isclose(mine[1] or 0, theirs[1] or 0, rel_tol=1e-11):
+            return False
+    return True
 
 
-def on_shared_periods(one: Selection, other: Selection) -> tuple[Selection, Selection] | None:
-    """Both models on the periods in which both have labelled rows. Two models without periods are taken whole."""
-    grains = [selection.definition.grain for selection in (one, other)]
-    if not any(grains):
-        return one, other
+def common_grain(one: Selection, other: Selection) -> str | None:
+    """The shortest period in which both can be counted."""
+    grains = [one.definition.grain, other.definition.grain]
     if not (grains[0] and grains[1]) or one.definition.tz != other.definition.tz:
         return None
     grain = max(grains[0], grains[1], key=GRAINS.index)
-    if "week" in grains and grain != "week":  # Weeks straddle the ends of months.
+    return None if "week" in grains and grain != "week" else grain  # Weeks straddle the ends of months.
+
+
+def on_shared_periods(one: Selection, other: Selection, by: list[str]) -> tuple[Selection, Selection] | None:
+    """Both models on the periods in which both have labelled rows: in each slice, if `by` names a slice column."""
+    if not (one.definition.grain or other.definition.grain):
+        return one, other
+    if not (grain := common_grain(one, other)):
         return None
-    shared = whole_periods(one, grain) & whole_periods(other, grain)
+    column = next((sql for name, sql in one.keys(by).items() if name != "period"), "''")
+    shared = whole_periods(one, grain, column) & whole_periods(other, grain, column)
     if not shared:
         return None
-    condition = f"date_trunc({literal(grain)}, period) in (select unnest({literal(sorted(shared))}))"
+    listed = ", ".join(f"({literal(value)}, {literal(period)})" for value, period in shared)
+    condition = f"(coalesce({column}, ''), date_trunc({literal(grain)}, period)) in (values {listed})"
     return replace(one, condition=condition), replace(other, condition=condition)
 
 
-def whole_periods(selection: Selection, grain: str) -> set[datetime]:
-    """The periods of this grain that have labelled rows in each of the model's own periods within them."""
+def whole_periods(selection: Selection, grain: str, column: str) -> set[tuple[str, datetime]]:
+    """Each slice's periods of this grain that have labelled rows in every one of the model's own periods."""
     own_grain = str(selection.definition.grain)
-    labelled = set(values(selection.connection, f"select distinct period from {selection.folded()} where {LABELLED}"))
-    starts = {floor(period, grain) for period in labelled}
-    return {start for start in starts if covers(labelled, own_grain, start, shift(start, grain, 1))}
+    query = (
+        f"select coalesce({column}, ''), list(distinct period) from {selection.folded()} where {LABELLED} group by 1"
+    )
+    return {
+        (value, start)
+        for value, periods in selection.connection.execute(query).fetchall()
+        for start in {floor(period, grain) for period in periods}
+        if covers(set(periods), own_grain, start, shift(start, grain, 1))
+    }
 
 
 def covers(periods: Collection[datetime], grain: str, start: datetime, end: datetime) -> bool:

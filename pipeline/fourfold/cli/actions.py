@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from fourfold import finish
@@ -11,7 +10,7 @@ from fourfold.analyse.report import Report
 from fourfold.cli import console
 from fourfold.engine import Row
 from fourfold.errors import GateError, InputError, counted, listing, shown
-from fourfold.job import Job, default_store
+from fourfold.job import BrokenJob, Job, default_store
 from fourfold.present.layout import Block, Heading, Line, Table
 from fourfold.present.report_text import check_blocks, report_blocks
 from fourfold.results import Results
@@ -26,6 +25,7 @@ def opened(db: str, wait: float) -> Store:
 
 
 def run(format: str, show_sql: bool, config: str | None = None, **flags: Any) -> None:
+    jobs: Sequence[Job | BrokenJob]
     if config is None:
         jobs = [Job(**{"db": default_store(), **flags})]
     else:
@@ -33,16 +33,16 @@ def run(format: str, show_sql: bool, config: str | None = None, **flags: Any) ->
 
         jobs = read_jobs(config, flags)
     if show_sql:
-        print("\n\n".join(f"{running.show_sql(job)};" for job in jobs))
+        for job in jobs:
+            if isinstance(job, BrokenJob):
+                raise job.error
+            print(f"{running.show_sql(job)};", end="\n" if job is jobs[-1] else "\n\n")
         return
-    outcomes, reports = [], []
-    for outcome in finish.perform(jobs, results_of, console.progress):
+    outcomes = finish.perform(jobs, results_of, console.progress, with_report=True)
+    for outcome in outcomes:
         console.note(*outcome.notes)
-        outcomes.append(outcome)
-        results = outcome.results if outcome.landed else None
-        reports.append(replace(results.report(), checks=outcome.checks) if results else None)
     if config is not None or outcomes[0].results:
-        show_outcomes(outcomes, reports, format, with_status=config is not None)
+        show_outcomes(outcomes, format, with_status=config is not None)
     finish.raise_gravest(outcomes)
 
 
@@ -50,14 +50,12 @@ def results_of(job: Job, landed: running.Run) -> Store:
     return Results(landed.store, console.fetch_table, landed.rows, job.beta)
 
 
-def show_outcomes(
-    outcomes: Sequence[finish.Outcome[Store]], reports: Sequence[Report | None], format: str, with_status: bool
-) -> None:
+def show_outcomes(outcomes: Sequence[finish.Outcome[Store]], format: str, with_status: bool) -> None:
     """Every model appears, in every format, whether or not it landed."""
     blocks: list[Block] = []
     rows, documents = [], []
-    for outcome, report in zip(outcomes, reports, strict=True):
-        status = outcome.to_dict()
+    for outcome in outcomes:
+        status, report = outcome.to_dict(), outcome.report
         if report:
             blocks += noted_blocks(report, format)
         if outcome.checks:

@@ -5,11 +5,13 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 STOPPING = threading.RLock()
+HANDLER_SECONDS = 0.5  # how long the main thread has to answer a signal itself
 
 
 def stop(number: int, frame: object = None) -> None:
@@ -19,6 +21,9 @@ def stop(number: int, frame: object = None) -> None:
                 scratch.remove_all()
         with suppress(OSError):
             os.write(2, f"\nStopped by {signal.Signals(number).name}.\n".encode())
+        if threading.current_thread() is threading.main_thread():  # A shell ends its loop only if the signal kills.
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
         os._exit(128 + number)
 
 
@@ -33,6 +38,7 @@ def stopping_cleanly() -> Iterator[None]:
         with receiver:
             for received in iter(lambda: receiver.recv(1), b""):
                 if received[0] in heeded:
+                    time.sleep(HANDLER_SECONDS)
                     stop(received[0])
 
     threading.Thread(target=listen, daemon=True).start()

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import duckdb
 
 from fourfold.disk.scratch import workspace
 from fourfold.errors import InputError, UnavailableError, listing
-from fourfold.redaction import holds_password
+from fourfold.redaction import is_address
 
 ACCESS_LIST = "system.posix_acl_access"
 
@@ -19,7 +20,7 @@ ACCESS_LIST = "system.posix_acl_access"
 def local_path(location: str | os.PathLike[str], flag: str) -> Path:
     """Refuses an address, which would otherwise become the name of a file or folder."""
     text = os.fspath(location)
-    if "://" in text or holds_password(text):
+    if is_address(text):
         raise InputError(f"{flag} takes a path on this machine, but {text} is an address. Give a path.")
     if not text.strip():
         raise InputError(f"{flag} is empty. Give a path.")
@@ -50,7 +51,7 @@ class Output:
             return True
         if path.is_file() and not path.stat().st_size:
             return True
-        return (path.is_file() or path.is_dir()) and self.is_earlier_output(path)
+        return path.is_file() and self.is_earlier_output(path)
 
     @contextmanager
     def replacing(self) -> Iterator[dict[Path, Path]]:
@@ -66,8 +67,6 @@ class Output:
             drafts = {path: folders[target.parent] / f"{target.name}.draft" for path, target in targets.items()}
             yield drafts
             for path, target in targets.items():
-                if target.is_dir():
-                    raise IsADirectoryError(f"{path} is a folder")
                 if target.exists():
                     copy_permissions(target, drafts[path])
             for path, target in targets.items():
@@ -91,3 +90,9 @@ def copy_permissions(original: Path, draft: Path) -> None:
     for owner in (-1, status.st_uid):
         with suppress(PermissionError, AttributeError):
             os.chown(draft, owner, status.st_gid)
+    if draft.stat().st_gid != status.st_gid and not has_access_list(draft):
+        draft.chmod(status.st_mode & ~stat.S_IRWXG)  # The rights of one group must not pass to another.
+
+
+def has_access_list(path: Path) -> bool:
+    return hasattr(os, "listxattr") and ACCESS_LIST in os.listxattr(path)

@@ -35,12 +35,23 @@ def workspace(parent: Path) -> Iterator[Path]:
 def sweep(parent: Path) -> None:
     for lock in parent.glob(f"{PREFIX}*/{LOCK}"):
         with suppress(Busy, OSError), locked(lock):
-            shutil.rmtree(lock.parent)
+            delete(lock.parent)
 
 
 def remove(folder: Path) -> None:
     if in_use.pop(folder, None) == os.getpid():
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            delete(folder)
+
+
+def delete(folder: Path) -> None:
+    """The lock goes last, so that what an interruption leaves is still swept."""
+    for path in sorted(folder.iterdir(), key=lambda path: path.name == LOCK):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    folder.rmdir()
 
 
 def remove_all() -> None:

@@ -13,6 +13,8 @@ COLUMNS = ("actual", "predicted", "count", "id", "time", "by", "weight", "score"
 INHERITED = (*COLUMNS, "spelling", "missing", "separator", "missing_scores")
 # A model keeps its meaning without these.
 OPTIONAL_COLUMNS = ("count", "id")
+TRUTHS = ("truth", "truth_table")
+NO_FILTER = "1=1"
 
 
 def inherit(job: Job, history: History, sources: Sequence[Source]) -> Job:
@@ -33,24 +35,32 @@ def inherit(job: Job, history: History, sources: Sequence[Source]) -> Job:
 
 def refuse_dropped_options(job: Job, history: History) -> None:
     """These change from night to night, so they are not inherited. Without them, other rows would land."""
-    if "where" in history.stated and job.where is None:
+    if history.stated.get("where", NO_FILTER) != NO_FILTER and job.where is None:
         raise InputError(
             f"this model was landed with --where {shown(history.stated['where'], 200)}, which a window does not "
-            "inherit. Give it again, or --where 1=1 if this source needs no filter."
+            f"inherit. Give it again, or --where {NO_FILTER} if it no longer applies."
         )
-    for name in ("truth", "truth_table"):
-        if history.stated.get(name) and not (job.truth or job.truth_table):
-            raise InputError(
-                f"this model was landed with {flag(name)} {listing(history.stated[name])}, which a window does not "
-                f"inherit. Give it again. If the labels are now in the source itself, name that as {flag(name)} too."
-            )
+    truths = [f"{flag(name)} {place}" for name in TRUTHS for place in as_list(history.stated.get(name, ()))]
+    if len(job.truth) + len(job.truth_table) < len(truths) and not job.replace:
+        raise InputError(
+            f"this model was landed with {listing(truths)}. A window does not inherit its truth. "
+            "Give it all again, or add --replace once if some no longer applies."
+        )
+
+
+def as_list(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def refuse_missing_column(option: str, names: str | list[str], sources: Sequence[Source]) -> None:
-    for name in [names] if isinstance(names, str) else names:
+    for name in as_list(names):
         if "*" not in name and not any(matching(name, source.columns) for source in sources):
-            none = f", or {flag(option)} '' if it has none" if option in OPTIONAL_COLUMNS else ""
+            way_out = f"Name its new one with {flag(option)}."
+            if option in OPTIONAL_COLUMNS:
+                way_out += f" If it has none, give {flag(option)} ''."
+            elif option == "by":  # The store knows a slice by its column's name.
+                way_out = "Give the column that name again, or start another --model."
             raise InputError(
                 f"this model was landed with {flag(option)} {shown(name)}, but {sources[0].description} has no such "
-                f"column. Its columns are: {listing(sources[0].columns)}. Name its new one with {flag(option)}{none}."
+                f"column. Its columns are: {listing(sources[0].columns)}. {way_out}"
             )

@@ -121,6 +121,12 @@ class LabelSets(Task):
         gaps = [raw for raw, text in texts.items() if text and text not in classes]
         return f"case when not list_has_any({labels}, {literal(gaps)}::varchar[]) then list_distinct({renamed}) end"
 
+    def only_true_label(self) -> str | None:
+        """An empty set is a second label: it says that a row has no class."""
+        query = "select distinct actual::varchar[] from staged_sets where actual is not null limit 2"
+        sets = values(self.connection, query)
+        return sets[0][0] if len(sets) == 1 and len(sets[0]) == 1 else None
+
     def clean_groups(self) -> str:
         return "from staged_sets"
 

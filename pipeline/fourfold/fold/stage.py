@@ -11,7 +11,7 @@ from fourfold.errors import REFUSAL, InputError, counted, listing, shown
 from fourfold.fold import numbers
 from fourfold.fold.inherit import INHERITED
 from fourfold.fold.label_sets import LabelSets
-from fourfold.fold.pairs import Pairs
+from fourfold.fold.pairs import SIDES, Pairs
 from fourfold.fold.query import Fold
 from fourfold.fold.scan import scan
 from fourfold.fold.task import Task
@@ -132,7 +132,7 @@ def refuse_one_sided_truth(task: Task, unmatched: int) -> None:
     """Against a list of only the frauds, every false alarm is merely unlabelled, and precision is 1."""
     label, vocabulary = task.only_true_label(), task.vocabulary
     if label is not None and list(map(vocabulary.key, vocabulary.stated)) != [vocabulary.key(label)]:
-        meant = "" if task.fold.window else f" If you mean to judge only that class, add --classes '{label}'."
+        meant = "" if task.fold.window else f" To judge only its recall, add --classes '{label}'."
         raise InputError(
             f"{task.place('actual')} has only the label {shown(label)}, and no row for "
             f"{counted(unmatched, 'prediction')}. Those would be left out, so that a false alarm could never count. "
@@ -148,6 +148,10 @@ def refolded(task: Task) -> str:
 def define(task: Task) -> Definition:
     job, fold, sides = task.job, task.fold, task.sides
     options = {name: getattr(job, name) for name in INHERITED}
+    for side in SIDES:  # A column that was found by its usual name is inherited too.
+        names = {table.columns[side] for table in task.roles.holders(side)}
+        if options[side] is None and len(names) == 1:
+            options[side] = names.pop()
     return Definition(
         multilabel=job.multilabel,
         scored=tuple(task.scored.values()),

@@ -49,9 +49,9 @@ class Task(ABC):
     def scores(self) -> str:
         """The rows for fourfold_scores."""
 
+    @abstractmethod
     def only_true_label(self) -> str | None:
         """The label of the truth sources, if they hold just one."""
-        return None
 
     def read_rows(self, extra: Mapping[str, str]) -> str:
         return self.completed("staged_read", self.fold.counted or self.fold.folds_at_source, extra)

@@ -42,11 +42,13 @@ def export(connection: Connection, folder: Location, form: str, by: str | list[s
     manifest, *files = output.paths
     root = manifest.parent
     with output.replacing() as drafts:
-        written = {*listed_in(manifest), *(path.relative_to(root).as_posix() for path in files)}
-        drafts[manifest].write_text("\n".join(sorted(written)) + "\n", "utf-8")
         for name, query in queries.items():
             write(connection, query, slices, drafts[root / f"{name}.{form}"], form, additive=name.startswith("facts/"))
         drafts[root / MEASURES].write_bytes(Path(__file__).with_name(MEASURES).read_bytes())
+        # The earlier files stay listed, as some of them are still there if this is killed among its renames.
+        kept = [line for line in listed_in(manifest) if is_listed(root, root / line.partition("\t")[0], [line])]
+        written = [entry(root, path, drafts[path]) for path in files]
+        drafts[manifest].write_text("\n".join(sorted({*kept, *written})) + "\n", "utf-8")
     return files
 
 
@@ -59,8 +61,18 @@ def export_output(folder: Location, form: str = "parquet") -> Output:
     tables = [*(f"facts/{name}" for name in FACTS), *exported_views()]
     paths = [manifest, *(root / f"{name}.{form}" for name in tables), root / MEASURES]
     return Output(
-        str(root), "export", paths, lambda path: path.relative_to(root).as_posix() in [MANIFEST, *listed_in(manifest)]
+        str(root), "export", paths, lambda path: path == manifest or is_listed(root, path, listed_in(manifest))
     )
+
+
+def entry(root: Path, path: Path, content: Path) -> str:
+    """A file's line in the manifest. Its size shows most edits, and survives a copy of the folder."""
+    return f"{path.relative_to(root).as_posix()}\t{content.stat().st_size}"
+
+
+def is_listed(root: Path, path: Path, lines: list[str]) -> bool:
+    """A line with no size, as in the manifests of 0.1.0, vouches for any content."""
+    return path.exists() and (entry(root, path, path) in lines or path.relative_to(root).as_posix() in lines)
 
 
 def exported_views() -> list[str]:
@@ -68,7 +80,7 @@ def exported_views() -> list[str]:
 
 
 def listed_in(manifest: Path) -> list[str]:
-    return manifest.read_text("utf-8").split() if manifest.exists() else []
+    return manifest.read_text("utf-8").splitlines() if manifest.exists() else []
 
 
 def all_slices(connection: Connection) -> list[str]:

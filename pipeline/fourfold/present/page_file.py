@@ -17,4 +17,4 @@ def page_output(location: Location) -> Output:
 
 
 def is_page(path: Path) -> bool:
-    return path.is_file() and bool(PAGE_START.match(first_bytes(path, START_BYTES)))
+    return bool(PAGE_START.match(first_bytes(path, START_BYTES)))

@@ -37,7 +37,7 @@ def refusal(message_sql: str) -> str:
 
 
 def first_line(error: Exception) -> str:
-    return re.sub(r"^[\w ]*Error: ", "", redacted(str(error)).strip().partition("\n")[0])[:300].rstrip(".: ")
+    return re.sub(r"^[\w ]*Error: ", "", redacted(str(error).strip().partition("\n")[0][:2000]))[:300].rstrip(".: ")
 
 
 def line_in(message: str) -> str:

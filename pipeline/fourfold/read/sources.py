@@ -18,7 +18,7 @@ from fourfold.read import frames
 from fourfold.read.files import File, fetched
 from fourfold.read.naming import name_and_identity
 from fourfold.read.parquet import parquet_tables
-from fourfold.read.paths import expanded, partitions, readable
+from fourfold.read.paths import expanded, format_by_name, partitions, readable
 from fourfold.read.source import Reading, Source
 from fourfold.read.tables import Field, Table, Tables
 
@@ -119,6 +119,9 @@ def object_table(source: Any, kinds: set[str], reading: Reading) -> Table:
 def open_files(given: Sequence[str], reading: Reading, is_truth: bool) -> Source:
     try:
         places = expanded(given, reading.notes)
+        for place in places:
+            if not format_by_name(place) and kind_of(place):  # Opening it could drop the caller's lock on it.
+                raise InputError(f"{place} is a database, which cannot be read with other files. Leave it out.")
         files = of_one_format([fetched(place, reading) for place in places], reading.notes)
         tables = file_tables(files, reading, is_truth)
     except (PermissionError, FileNotFoundError) as error:

@@ -49,11 +49,11 @@ def refuse_other_definition(current: Selection, definition: Definition) -> None:
         )
 
 
-def refuse_lost_history(current: Selection, staged: Staged) -> None:
-    """The guard against tonight's file, or a source with a hole in it, replacing what was complete."""
+def refuse_lost_history(current: Selection, staged: Staged) -> list[str]:
+    """The guard against a source with a hole in it replacing what was complete. Gives a note on a small loss."""
     old, new = current.definition, staged.definition
     if old.grain is None:
-        return
+        return []
     replaced = volumes(current.connection, replace(current, window=staged.window).folded())
     arriving = volumes(current.connection, f"({staged.queries['fourfold_folded']})")
     model = f"model {shown(current.model)}"
@@ -66,7 +66,7 @@ def refuse_lost_history(current: Selection, staged: Staged) -> None:
             )
     else:
         refuse_emptied_periods(replaced, overlapping(arriving, new, old), model, window_around(arriving, new.grain))
-    refuse_lost_labels(replaced, arriving, model, by_period=(old.grain, old.tz) == (new.grain, new.tz))
+    return refuse_lost_labels(replaced, arriving, model, by_period=(old.grain, old.tz) == (new.grain, new.tz))
 
 
 def volumes(connection: Connection, folded: str) -> Volumes:
@@ -105,7 +105,7 @@ def refuse_emptied_periods(replaced: Volumes, arriving: Volumes, model: str, fit
         raise InputError(f"this run would leave {named(unlabelled, model)} with no labelled rows. {RESTORE_LABELS}")
 
 
-def refuse_lost_labels(replaced: Volumes, arriving: Volumes, model: str, by_period: bool) -> None:
+def refuse_lost_labels(replaced: Volumes, arriving: Volumes, model: str, by_period: bool) -> list[str]:
     """Where the periods line up, a gain in one does not hide a loss in another."""
     before = sum(volume.labelled for volume in replaced.values())
     losses = {period: was.labelled - arriving.get(period, Volume(0, 0)).labelled for period, was in replaced.items()}
@@ -114,11 +114,10 @@ def refuse_lost_labels(replaced: Volumes, arriving: Volumes, model: str, by_peri
         lost = sum(losses[period] for period in shrunk)
     else:
         lost = before - sum(volume.labelled for volume in arriving.values())
+    loss = f"{lost:,} of the {counted(before, 'labelled row')} that it replaces, in {named(shrunk, model)}."
     if lost * 10 > before:
-        raise InputError(
-            f"this run would lose {lost:,} of the {counted(before, 'labelled row')} that it replaces, "
-            f"in {named(shrunk, model)}. {RESTORE_LABELS}"
-        )
+        raise InputError(f"this run would lose {loss} {RESTORE_LABELS}")
+    return [f"Lost {loss}"] if lost > 0 else []
 
 
 def named(periods: Sequence[datetime], model: str) -> str:

@@ -52,8 +52,8 @@ def land(connection: Connection, staged: Staged, origin: Origin) -> tuple[Select
             guards.refuse_moved_ids(current, staged)
         size_before = current.size()
         if not origin.replace:
-            guards.refuse_lost_history(current, staged)
-        notes = supersede(current, staged.window)
+            notes += guards.refuse_lost_history(current, staged)
+        notes += supersede(current, staged.window)
 
     [run_id] = values(connection, "update fourfold_meta set last_run_id = last_run_id + 1 returning last_run_id")
     slices = [str(catalog.stored_spelling(connection, "fourfold_folded", name)) for name in staged.definition.slices]

@@ -42,7 +42,7 @@ class Database(ABC):
 
     def guarded(self) -> AbstractContextManager[None]:
         def explain(error: Exception) -> FourfoldError:
-            cause = redacted(self.cause(error))[:400].rstrip(". ")
+            cause = redacted(self.cause(error)[:2000])[:400].rstrip(". ")
             if self.is_bad_input(error):
                 return InputError(f"{self.place} says: {cause}.")
             return UnavailableError(f"cannot read {self.place}, so nothing landed: {cause}.")
