@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from fourfold import InputError, evaluate
-from fourfold.fold import labels
+from fourfold.aggregate import labels
 
 
 def hits(result):

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from fourfold import InputError, evaluate
-from fourfold.fold import scan
+from fourfold.aggregate import scan
 
 GUESSES = pl.DataFrame({"id": [1, 2, 3], "predicted": ["a", "a", "b"], "note": ["x", "y", "z"]})
 

@@ -7,14 +7,16 @@ from typing import Any, ParamSpec, TypeVar
 import polars as pl
 
 from fourfold import finish, run
-from fourfold.analyse import metrics
 from fourfold.config import read_jobs
 from fourfold.engine import Connection, Row
-from fourfold.errors import InputError
+from fourfold.errors import InputError, listing
 from fourfold.job import BrokenJob, Job, Location, default_store
+from fourfold.metrics import counts, scores
 from fourfold.redaction import redacted
 from fourfold.results import Names, Results, When
-from fourfold.store.selection import Selection, all_models
+from fourfold.store.grouping import Grouping
+from fourfold.store.models import read_models
+from fourfold.store.selection import Selection
 from fourfold.store.stores import FileStore
 
 Options = ParamSpec("Options")
@@ -35,21 +37,18 @@ class Result(Results[pl.DataFrame]):
     checks: tuple[Row, ...] = ()  # the verdicts on `require`
 
     def _frame(
-        self, query: Callable[[Selection, dict[str, str]], str], model: str | None, by: Names, since: When, until: When
+        self, query: Callable[[Selection, Grouping], str], model: str | None, by: Names, since: When, until: When
     ) -> pl.DataFrame:
         with self._store.reading() as connection:
-            if model or self._run or by or since or until:
-                selections = [self._select(connection, model, since, until)]
+            if model is None and self._run:
+                selection = self._own(connection).within(since, until)
+            elif model is None and not (by or since or until) and (models := read_models(connection)):
+                if query in (scores.score_metrics, scores.score_summary):
+                    models = [one for one in models if one.definition.scored] or models
+                selection = Selection(connection, models)
             else:
-                selections = all_models(connection) or [self._select(connection, None)]
-            if query in (metrics.score_metrics, metrics.score_summary):
-                selections = [one for one in selections if one.definition.scored] or selections
-                frames = [fetch_frame(connection, query(one, one.keys(by))) for one in selections]
-            else:
-                frames = [
-                    self._store.fetch_counts(connection, query(one, one.keys(by)), fetch_frame) for one in selections
-                ]
-        return frames[0] if len(frames) == 1 else pl.concat(frames, how="vertical_relaxed")
+                selection = self._select(connection, model, since, until)
+            return fetch_frame(connection, query(selection, selection.grouping(by)))
 
     def summary(
         self,
@@ -61,7 +60,7 @@ class Result(Results[pl.DataFrame]):
         beta: float | None = None,
     ) -> pl.DataFrame:
         beta = self._beta(beta)
-        return self._frame(lambda one, keys: metrics.summary(one, keys, beta), model, by, since, until)
+        return self._frame(lambda one, grouping: counts.summary(one, grouping, beta), model, by, since, until)
 
     def class_metrics(
         self,
@@ -73,12 +72,12 @@ class Result(Results[pl.DataFrame]):
         beta: float | None = None,
     ) -> pl.DataFrame:
         beta = self._beta(beta)
-        return self._frame(lambda one, keys: metrics.class_metrics(one, keys, beta), model, by, since, until)
+        return self._frame(lambda one, grouping: counts.class_metrics(one, grouping, beta), model, by, since, until)
 
     def class_counts(
         self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None
     ) -> pl.DataFrame:
-        return self._frame(metrics.class_counts, model, by, since, until)
+        return self._frame(counts.class_counts, model, by, since, until)
 
     def class_intervals(
         self,
@@ -89,31 +88,33 @@ class Result(Results[pl.DataFrame]):
         until: When = None,
         confidence: float = 0.95,
     ) -> pl.DataFrame:
-        return self._frame(lambda one, keys: metrics.class_intervals(one, keys, confidence), model, by, since, until)
+        return self._frame(
+            lambda one, grouping: counts.class_intervals(one, grouping, confidence), model, by, since, until
+        )
 
     def confusion_matrix(
         self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None
     ) -> pl.DataFrame:
         """One row per label pair that occurred."""
-        return self._frame(metrics.confusion_matrix, model, by, since, until)
+        return self._frame(counts.confusion_matrix, model, by, since, until)
 
     def score_metrics(
         self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None
     ) -> pl.DataFrame:
-        return self._frame(metrics.score_metrics, model, by, since, until)
+        return self._frame(scores.score_metrics, model, by, since, until)
 
     def score_summary(
         self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None
     ) -> pl.DataFrame:
-        return self._frame(metrics.score_summary, model, by, since, until)
+        return self._frame(scores.score_summary, model, by, since, until)
 
     def threshold_metrics(self, model: str | None = None, *, since: When = None, until: When = None) -> pl.DataFrame:
         with self._selected(model, since, until) as selection:
-            return fetch_frame(selection.connection, metrics.threshold_metrics(selection))
+            return fetch_frame(selection.connection, scores.threshold_metrics(selection))
 
     def calibration(self, model: str | None = None, *, since: When = None, until: When = None) -> pl.DataFrame:
         with self._selected(model, since, until) as selection:
-            return fetch_frame(selection.connection, metrics.calibration(selection))
+            return fetch_frame(selection.connection, scores.calibration(selection))
 
     def intervals(
         self,
@@ -135,19 +136,22 @@ class Result(Results[pl.DataFrame]):
 
     def __str__(self) -> str:
         from fourfold.present.layout import as_text
-        from fourfold.present.report_text import report_blocks
+        from fourfold.present.report_text import overview_blocks, report_blocks
 
         if self._run is None:
             return str(self.summary())
-        return as_text(list(report_blocks(self.report(), columns=100)), colour=False)
+        reports = self.reports()
+        blocks = list(overview_blocks(reports)) if len(reports) > 1 else []
+        return as_text(blocks + [block for one in reports for block in report_blocks(one, columns=100)], colour=False)
 
     def __repr__(self) -> str:
-        return f"<fourfold.Result {f'of {self._run.model!r} ' if self._run else ''}in {self._store.place}>"
+        models = f"of {listing((repr(model.name) for model in self._run.models), 5)} " if self._run else ""
+        return f"<fourfold.Result {models}in {self._store.place}>"
 
     def _repr_html_(self) -> str:
         from fourfold.present.html import embedded
 
-        return embedded(self.html()) if self._run else self.summary()._repr_html_()
+        return embedded(self.html()) if self._run and not self._run.has_several else self.summary()._repr_html_()
 
 
 def takes_job(describe: Callable[Options, Job]) -> Callable[[Callable[[Job], Returned]], Callable[Options, Returned]]:
@@ -183,11 +187,10 @@ def evaluate_config(path: Location, **overrides: Any) -> list[Result]:
 def perform(jobs: Sequence[Job | BrokenJob]) -> list[Result]:
     outcomes = finish.perform(jobs, lambda job, landed: Result(landed.store, fetch_frame, landed.rows, job.beta))
     finish.raise_gravest(outcomes)
-    results = []
-    for outcome in outcomes:
-        assert outcome.results
-        outcome.results.notes, outcome.results.checks = tuple(map(redacted, outcome.notes)), tuple(outcome.checks)
-        results.append(outcome.results)
+    results = list(dict.fromkeys(outcome.results for outcome in outcomes if outcome.results))
+    for result in results:
+        own = [outcome for outcome in outcomes if outcome.results is result]
+        result.notes, result.checks = tuple(map(redacted, own[0].notes)), tuple(finish.all_checks(own))
     return results
 
 

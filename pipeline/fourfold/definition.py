@@ -1,62 +1,18 @@
 """What a model is: the part of a job that all its current runs share."""
 
 import json
-import re
-import unicodedata
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any
 
-from fourfold.job import OPTIONS, Job
-
-# The columns that stand beside slices in some view, macro, export or step on the way to one.
-FIXED_COLUMNS = frozenset(
-    """model run_id period id actual predicted n weight label_sets listed_by superseded grp slice slice_by
-    score scores is_positive class_rank class tp fp fn tn support tp_weight fp_weight fn_weight tn_weight
-    precision recall specificity npv fpr fdr fnr false_omission_rate accuracy f1 f0_5 f2 f_beta jaccard mcc
-    informedness markedness lr_plus lr_minus prevalence unlabelled unanswered classes balanced_accuracy
-    baseline_accuracy kappa kappa_band kappa_linear kappa_quadratic micro_precision micro_recall micro_f1
-    macro_precision macro_recall macro_f1 weighted_precision weighted_recall weighted_f1 hamming_loss samples_f1
-    correct correct_weight metric value low high roc_auc average_precision ks log_loss brier ece
-    micro_f_beta macro_f_beta weighted_f_beta macro_roc_auc weighted_roc_auc macro_average_precision top_2_accuracy
-    top_5_accuracy labelled labelled_share weighted listed unscored outside differs score_sum true_class_loss
-    in_top_2 in_top_5""".split()  # noqa: SIM905
-)
-OWN_NAMES = re.compile(r"fourfold_.*|(id|score)_\d+|(baseline|candidate)_(n|actual|predicted|weight|score|right)")
-WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
-
-
-def stored_name(column: str) -> str:
-    """The name of a slice or carried column in the store."""
-    name = column.strip()
-    return f"{name}_slice" if name.lower() in FIXED_COLUMNS or OWN_NAMES.fullmatch(name.lower()) else name
-
-
-def name_key(name: str) -> str:
-    """What the column names `True Label`, ` true_label ` and `TRUE-LABEL` have in common."""
-    return re.sub(r"[\s_\-\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def label_key(label: str) -> str:
-    """What near spellings of a label have in common: `Cat`, `cat` and `cat.`, or `1`, `1.0` and `true`."""
-    key = label.lower() if label.isascii() else unicodedata.normalize("NFKC", label).casefold()
-    if key.endswith("0") and (whole := WHOLE_NUMBER.fullmatch(key)):
-        return whole[1]
-    if key.endswith(".") and key[-2:-1].isalpha():
-        key = key[:-1]
-    return "1" if key == "true" else "0" if key == "false" else key
-
-
-def label_text(value: object) -> str:
-    """A label given as an option, spelled as the same value in a column would be."""
-    text = str(value)
-    if isinstance(value, str):
-        return unicodedata.normalize("NFC", text.strip())
-    return text.lower() if text in ("True", "False") else text.removesuffix(".0")
+from fourfold.declarations import column_name
+from fourfold.spelling import name_key
+from fourfold.task import LABEL_PAIRS, TASKS, Task
 
 
 @dataclass(frozen=True)
 class Definition:
-    multilabel: bool = False
+    task: Task = LABEL_PAIRS
     scored: tuple[str, ...] = ()  # the classes that have scores
     grain: str | None = None
     tz: str | None = None
@@ -72,19 +28,23 @@ class Definition:
     options: dict[str, Any] = field(default_factory=dict)  # how the source was read, for later windows to inherit
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), ensure_ascii=False, default=str)
+        parts = {part.name: getattr(self, part.name) for part in fields(self)}
+        return json.dumps(parts | {"task": self.task.name}, ensure_ascii=False, default=str)
 
     @classmethod
     def from_json(cls, text: str) -> "Definition":
         stored: dict[str, Any] = json.loads(text)
         stored |= {name: tuple(stored[name]) for name in ("scored", "slices", "classes", "negatives")}
+        stored["task"] = TASKS[stored["task"]]
         return cls(**stored)
 
-    def inherited_by(self, job: Job) -> Job:
-        """The job, with this definition in place of what it leaves unsaid."""
-        names = ("multilabel", "grain", "tz", "time_format", "classes", "positive", "threshold", "score_digits")
-        inherited = {name: getattr(self, name) for name in names} | self.options
-        return replace(job, **{k: v for k, v in inherited.items() if getattr(job, k) in (None, OPTIONS[k].default)})
+    @property
+    def has_one_score(self) -> bool:
+        return bool(self.scored) and self.positive is not None
+
+    @property
+    def standard_groupings(self) -> list[str]:
+        return [*self.slices, "period"] if self.grain else list(self.slices)
 
     def difference(self, other: "Definition") -> tuple[str, str, str] | None:
         """The first part in which the two disagree, with this one's value and the other's."""
@@ -96,11 +56,11 @@ class Definition:
     def essence(self) -> dict[str, str]:
         """The parts that must agree, in the words of a message."""
 
-        def joined(names: Any) -> str:
+        def joined(names: Iterable[str]) -> str:
             return ", ".join(names) or "none"
 
         return {
-            "kind of task": "multi-label" if self.multilabel else "one label",
+            "kind of task": self.task.description,
             "grain (--time, --grain)": self.grain or "none",
             "zone (--tz)": self.tz or "none",
             "time format": self.time_format or "none",
@@ -113,18 +73,24 @@ class Definition:
             "rounding (--score-digits)": "none" if self.score_digits is None else str(self.score_digits),
         }
 
-    def find_slice(self, name: str) -> str | None:
-        """The stored slice that a user's name for it means."""
-        wanted = (name_key(name), name_key(stored_name(name)))
-        near = (column for column in self.slices if name_key(column) in wanted)
-        return name if name in self.slices else next(near, None)
+
+def find_slice(name: str, slices: Sequence[str]) -> str | None:
+    """The one of these slice columns that a user's name for it means."""
+    if name in slices:
+        return name
+    for wanted in (name_key(name), name_key(f"{name}_slice")):
+        for column in slices:
+            if wanted in (name_key(column), name_key(column_name(column))):
+                return column
+    return None
 
 
 @dataclass(frozen=True)
 class History:
-    """What the store already knows of a model."""
+    """What the store already knows of the models that a job lands."""
 
     definition: Definition | None = None
     labels: frozenset[str] = frozenset()
     slices: dict[str, list[str]] = field(default_factory=dict)  # the values of each slice column, by its name_key
-    stated: dict[str, Any] = field(default_factory=dict)  # the options that its newest run was given
+    stated: dict[str, Any] = field(default_factory=dict)  # the options that the newest run was given
+    models: tuple[str, ...] = ()

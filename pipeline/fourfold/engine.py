@@ -1,4 +1,4 @@
-"""DuckDB connections, and the only two ways in which a user's text enters a query."""
+"""DuckDB connections, and the only ways in which a user's text enters a query."""
 
 import os
 from collections.abc import Sequence
@@ -68,14 +68,8 @@ def literal(value: str | float | datetime | Sequence[Any] | None) -> str:
     return "[" + ", ".join(map(literal, value)) + "]"
 
 
-def group_key(keys: dict[str, str]) -> tuple[str, str]:
-    """The `grp` that the macros group by, and the start of a select list that opens it again."""
-    if not keys:
-        return "0", ""
-    return (
-        f"struct_pack({', '.join(f'{identifier(name)} := {value}' for name, value in keys.items())})",
-        "unnest(grp), ",
-    )
+def is_in(column: str, texts: Sequence[str]) -> str:
+    return f"{column} in ({', '.join(map(literal, texts))})" if texts else "false"
 
 
 def rows(connection: Connection, query: str, parameters: Sequence[object] = ()) -> list[Row]:

@@ -50,28 +50,39 @@ def perform(
     for job in jobs:
         if isinstance(job, Job):
             refuse_faults(job)
-    outcomes = {}
+    outcomes: dict[int, list[Outcome[AnyResults]]] = {}
     for job in baselines_first(jobs):
-        outcome: Outcome[AnyResults] = Outcome(job.model)
+        own = outcomes[id(job)] = [Outcome(job.model)]
         try:
             if isinstance(job, BrokenJob):
                 raise job.error
             landed = run(job, watch)
             results = results_of(job, landed)
-            outcome = Outcome(landed.model, results, bool(landed.rows), landed.notes)
-            outcome.checks = judge(job, landed, results)
-            if with_report and landed.rows:
-                outcome.report = replace(results.report(), checks=outcome.checks)
-            publish(job, landed, results, outcome.checks)
-            enforce(outcome.checks)
-        except FourfoldError as error:
-            outcome.error = error
+            own[:] = [Outcome(model, results, bool(landed.rows), landed.notes) for model in landed.models]
+            follow_up(job, landed, results, own, with_report)
         except Exception as error:
-            if len(jobs) == 1 or is_interruption(error):
+            if is_interruption(error) or (len(jobs) == 1 and not isinstance(error, FourfoldError)):
                 raise
-            outcome.error = unexpected(error)
-        outcomes[id(job)] = outcome
-    return [outcomes[id(job)] for job in jobs]
+            for outcome in own:
+                outcome.error = error if isinstance(error, FourfoldError) else unexpected(error)
+    return [outcome for job in jobs for outcome in outcomes[id(job)]]
+
+
+def follow_up(job: Job, run: Run, results: Results[Any], outcomes: list[Outcome[Any]], with_report: bool) -> None:
+    """`outcomes` has one for each of the run's models."""
+    for outcome, model in zip(outcomes, run.models, strict=True):
+        outcome.checks = judge(Gates.of_model(job, model), model, run, results)
+        try:
+            enforce(outcome.checks)
+        except GateError as error:
+            outcome.error = error
+    if run.rows and with_report:
+        for outcome, report in zip(
+            outcomes, sorted(results.reports(), key=lambda one: run.models.index(one.model)), strict=True
+        ):
+            outcome.report = replace(report, checks=outcome.checks)
+    if run.rows:
+        publish(job, results, outcomes[0].checks)
 
 
 def baselines_first(jobs: Sequence[Job | BrokenJob]) -> list[Job | BrokenJob]:
@@ -91,7 +102,7 @@ def refuse_faults(job: Job) -> None:
     """What can be found before anything lands stops the lot: a faulty rule, or an output that is someone's file."""
     Gates(job)
     if job.export is not None:
-        from fourfold.present.export import export_output
+        from fourfold.export import export_output
 
         export_output(job.export).refuse_other_files()
     if job.html is not None:
@@ -100,15 +111,15 @@ def refuse_faults(job: Job) -> None:
         page_output(job.html).refuse_other_files()
 
 
-def judge(job: Job, run: Run, results: Results[Any]) -> list[Row]:
-    gates = Gates(job)
+def judge(gates: Gates, model: str, run: Run, results: Results[Any]) -> list[Row]:
+    job = gates.job
     if not gates:
         return []
     checks = [] if run.rows else gates.unjudged("no rows in the window")
     if run.rows or job.max_age:
         try:
             rules = {name: getattr(job, name) for name in ("require", "baseline", "each", "min_n")} if run.rows else {}
-            checks += results.check(run.model, max_age=job.max_age, as_of=job.as_of, **rules)
+            checks += results.check(model, max_age=job.max_age, as_of=job.as_of, **rules)
         except GateError as error:
             checks += error.checks
         except InputError:
@@ -118,15 +129,22 @@ def judge(job: Job, run: Run, results: Results[Any]) -> list[Row]:
     return checks
 
 
-def publish(job: Job, run: Run, results: Results[Any], checks: list[Row]) -> None:
+def publish(job: Job, results: Results[Any], checks: list[Row]) -> None:
     """A failed rule does not hold these back: they are how people look into it."""
     try:
-        if run.rows and job.export is not None:
+        if job.export is not None:
             results.export(job.export)
-        if run.rows and job.html is not None:
+        if job.html is not None:
             results.html(job.html, checks=checks)
     except (InputError, UnavailableError) as error:
         raise UnavailableError(f"the run landed, but: {error}") from None  # Exit 2 would promise an unchanged store.
+
+
+def all_checks(outcomes: Sequence[Outcome[Any]]) -> list[Row]:
+    """Of several models, each check names its own."""
+    if len(outcomes) == 1:
+        return outcomes[0].checks
+    return [{"model": outcome.model} | row for outcome in outcomes for row in outcome.checks]
 
 
 def raise_gravest(outcomes: Sequence[Outcome[Any]]) -> None:
@@ -138,7 +156,7 @@ def raise_gravest(outcomes: Sequence[Outcome[Any]]) -> None:
     if len(outcomes) > 1:
         message = "\n".join(f"model {shown(outcome.model)}: {outcome.error}" for outcome in outcomes if outcome.error)
         if isinstance(gravest, GateError):
-            gravest = type(gravest)(message, [row for outcome in outcomes for row in outcome.checks])
+            gravest = type(gravest)(message, all_checks(outcomes))
         elif isinstance(gravest, InputError) and any(outcome.landed for outcome in outcomes):
             # Exit 2 would promise an unchanged store.
             gravest = UnavailableError(f"{message}\nThe other models landed.")

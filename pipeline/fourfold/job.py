@@ -11,6 +11,9 @@ from fourfold.errors import InputError, shown
 
 GRAINS = ("hour", "day", "week", "month", "quarter", "year")
 COMMA_LISTS = ("classes", "scores")
+PER_MODEL = ("predicted", "score")  # Repeating one of these lands a model for each column.
+DEFAULT_THRESHOLD = 0.5
+DEFAULT_SEPARATOR = "|"
 MEMORY = ":memory:"
 DEFAULT_STORE = "fourfold.duckdb"
 
@@ -32,7 +35,10 @@ def switch(group: str, about: str) -> Any:
 # fmt: off
 @dataclass(frozen=True)
 class Job:
-    """What to read, how to read it, where to land it and what to do then."""
+    """What to read, how to read it, where to land it and what to do then.
+
+    It holds what the user stated. An option that a window can inherit is None or () unless it was stated.
+    """
 
     source: Any = None
     _: KW_ONLY
@@ -40,10 +46,12 @@ class Job:
     templates: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     actual: Column = option("Columns", "COL", "The true label. Found by its usual names if left out.", kind=object)
-    predicted: Column = option("Columns", "COL", "The predicted label. Found likewise.", kind=object)
+    predicted: Column = option(
+        "Columns", "COL", "The predicted label. Found likewise. Repeat it for a model per column.", kind=object)
     weight: Column = option("Columns", "COL", "Each example's weight.", kind=object)
     count: Column = option("Columns", "COL", "How many examples each row stands for.", kind=object)
     by: Sequence[str] = option("Columns", "COL", "A column to slice by. Repeatable.", default=())
+    model_column: str | None = option("Columns", "COL", "Land a model for each value of this column.")
 
     classes: Sequence[Label] = option(
         "Labels", "A,B,C", "The classes to report and average, in order.", kind=object, default=())
@@ -51,8 +59,8 @@ class Job:
         "Labels", "", "Keep near spellings such as Cat and cat apart, or merge them.", kind=("exact", "loose"))
     missing: Sequence[Label] = option(
         "Labels", "TEXT", "A label that means no value, such as NA. Repeatable.", kind=object, default=())
-    multilabel: bool = switch("Labels", "Each row has a set of labels.")
-    separator: str = option("Labels", "TEXT", "What separates the labels of a set.", default="|")
+    multilabel: bool | None = option("Labels", "", "Each row has a set of labels.", kind=bool)
+    separator: str | None = option("Labels", "TEXT", "What separates the labels of a set. Default |.")
 
     where: str | None = option("Source", "SQL", "Evaluate only the rows that meet this condition.")
     sheet: str | None = option("Source", "NAME", "The sheet of a workbook.")
@@ -70,14 +78,15 @@ class Job:
     carry: Sequence[str] = option("Truth and rows", "COL", "A column to keep with the rows. Repeatable.", default=())
     keep_rows: bool = switch("Truth and rows", "With --id, fetch and land the rows of a database too.")
 
-    score: Column = option("Scores", "COL", "The score of the positive class.", kind=object)
+    score: Column = option(
+        "Scores", "COL", "The score of the positive class. Repeat it for a model per column.", kind=object)
     positive: Label | None = option("Scores", "LABEL", "The positive class; all else is negative.", kind=object)
     scores: Sequence[str] = option("Scores", "PATTERN|A,B,C", "One score column per class, as in 'prob_*'.", default=())
     threshold: float | None = option(
         "Scores", "X", "With no predicted column, scores from X up are positive. Default 0.5.", kind=float)
-    missing_scores: str = option(
-        "Scores", "", "What to do with a row that has no usable score.", kind=("refuse", "skip"), default="refuse")
-    score_digits: int | None = option("Scores", "N", "Round scores to N decimals, so that rows fold.", kind=int)
+    missing_scores: str | None = option(
+        "Scores", "", "What to do with a row that has no usable score. Default refuse.", kind=("refuse", "skip"))
+    score_digits: int | None = option("Scores", "N", "Round scores to N decimals, so that they aggregate.", kind=int)
 
     time: str | None = option("Time", "COL", "When each prediction was made.")
     grain: str | None = option("Time", "", "The length of a period. Default day.", kind=GRAINS)
@@ -95,7 +104,8 @@ class Job:
     min_n: int = option("Gates", "N", "Groups with fewer examples are not judged.", kind=int, default=0)
     max_age: str | None = option("Gates", "AGE", "Fail if the model's newest rows are older than this.")
 
-    model: str | None = option("Store and output", "NAME", "The model's name. Default: the file or table's name.")
+    model: str | None = option(
+        "Store and output", "NAME", "The model's name, by default its source's. Of several models, their prefix.")
     db: Location = option("Store and output", "FILE", "The store; :memory: keeps nothing.", default=MEMORY)
     wait: float = option("Store and output", "SECONDS", "How long to wait for a busy store.", kind=float, default=60)
     beta: float | None = option("Store and output", "B", "Add f_beta and its averages to the report.", kind=float)
@@ -110,6 +120,24 @@ class Job:
                 object.__setattr__(self, spec.name, checked(spec, value))
         if self.beta is not None and not 0 < self.beta < 1e100:
             raise InputError("--beta must be above 0.")
+        for name in PER_MODEL:
+            if len(columns := self.column_names(name)) == 1:
+                object.__setattr__(self, name, columns[0])
+
+    def column_names(self, option: str) -> list[str]:
+        """The columns of a source that an option lists. With no source, a list holds the values themselves."""
+        value = getattr(self, option)
+        is_list = self.source is not None and isinstance(value, list | tuple)
+        return list(value) if is_list and all(isinstance(name, str) for name in value) else []
+
+    @property
+    def repeated(self) -> dict[str, list[str]]:
+        """The options that name a column for each of several models."""
+        return {name: columns for name in PER_MODEL if (columns := self.column_names(name))}
+
+    @property
+    def has_several_models(self) -> bool:
+        return self.model_column is not None or bool(self.repeated)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What can be asked of landed rows. The command line and the Python API both call this."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,13 +10,16 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 import duckdb
 
 from fourfold.analyse.gates import Gates, enforce
-from fourfold.analyse.report import Report, build_report
+from fourfold.analyse.read_only import refuse_writes
+from fourfold.analyse.report import Report, build_reports
 from fourfold.engine import Connection, Row, literal
-from fourfold.errors import InputError
+from fourfold.errors import InputError, listing
 from fourfold.job import Job, Label, Location
 from fourfold.store import upkeep
-from fourfold.store.selection import Selection, choose_model
+from fourfold.store.models import choose_model, read_models
+from fourfold.store.selection import Selection
 from fourfold.store.stores import Store
+from fourfold.store.transaction import Change
 
 if TYPE_CHECKING:
     from fourfold.analyse.compare import Comparison
@@ -26,8 +28,6 @@ if TYPE_CHECKING:
 Frame = TypeVar("Frame")
 Names = str | Sequence[str]
 When = str | date | None
-# A PIVOT or an EXPLAIN does not show what kind of statement it holds.
-WRITES = re.compile(r"\b(create|alter|drop|insert|update|delete|merge|copy|attach)\s", re.IGNORECASE)
 
 
 class Results(Generic[Frame]):
@@ -45,13 +45,25 @@ class Results(Generic[Frame]):
     def _beta(self, beta: float | None) -> float | None:
         return self._run_beta if beta is None else Job(beta=beta).beta
 
+    def _own(self, connection: Connection) -> Selection:
+        """The rows of the run. The file may have changed since it landed, and its cache with it."""
+        assert self._run
+        if self._run.connection is connection:
+            return self._run
+        newest = {
+            model.name: model.newest_run for model in read_models(connection, [one.name for one in self._run.models])
+        }
+        is_newest = all(newest.get(model.name) == self._run.run_id for model in self._run.models)
+        return self._run.narrowed(connection=connection, is_superseded=not is_newest)
+
     def _select(self, connection: Connection, model: str | None, since: When = None, until: When = None) -> Selection:
-        if self._run and model in (None, self._run.model):
-            if self._run.connection is connection:
-                return self._run.within(since, until)
-            newest = choose_model(connection, self._run.model, self._store.place).newest_run
-            return replace(self._run, connection=connection, newest_run=newest).within(since, until)
-        return choose_model(connection, model, self._store.place).within(since, until)
+        """One model's rows."""
+        names = [one.name for one in self._run.models] if self._run else []
+        if model is None and len(names) > 1:
+            raise InputError(f"this run has several models. Name one: {listing(names)}.")
+        if names and model in (None, *names):
+            return self._own(connection).each()[names.index(model or names[0])].within(since, until)
+        return Selection(connection, [choose_model(connection, model, self._store.place)]).within(since, until)
 
     @contextmanager
     def _selected(self, model: str | None, since: When = None, until: When = None) -> Iterator[Selection]:
@@ -64,7 +76,15 @@ class Results(Generic[Frame]):
     ) -> Report:  # fmt: skip
         """All that `fourfold report` shows. With `ci`, also intervals."""
         with self._selected(model, since, until) as selection:
-            return build_report(selection, by, self._beta(beta), confidence if ci else None, abs(seed))
+            return build_reports(selection, by, self._beta(beta), confidence if ci else None, abs(seed))[0]
+
+    def reports(self) -> list[Report]:
+        """The report on each model of the run, or else of the store."""
+        with self._store.reading() as connection:
+            selections = [self._own(connection)] if self._run else Selection(connection, read_models(connection)).each()
+            return [
+                report for one in selections if one.models for report in build_reports(one, (), self._run_beta, None, 0)
+            ]
 
     def html(
         self, path: Location | None = None, model: str | None = None, *, by: Names = (), since: When = None,
@@ -72,28 +92,26 @@ class Results(Generic[Frame]):
         checks: Sequence[Row] = (),
     ) -> str:  # fmt: skip
         """The report as one self-contained web page, written to `path` if there is one."""
+        from fourfold.analyse.details import gather_details
         from fourfold.present.html import report_page
 
         with self._selected(model, since, until) as selection:
-            report = build_report(selection, by, self._beta(beta), confidence, abs(seed))
-            return report_page(replace(report, checks=list(checks)), selection, path)
+            [report] = build_reports(selection, by, self._beta(beta), confidence, abs(seed))
+            details = gather_details(report, selection)
+        return report_page(replace(report, checks=list(checks)), details, path)
 
     def sql(self, query: str) -> Frame:
         """A read-only query on the views."""
         with self._store.reading_views() as connection:
             try:
-                kinds = [statement.type.name for statement in connection.extract_statements(query)]
-                if kinds != ["SELECT"] and not (kinds in (["MULTI"], ["EXPLAIN"]) and not WRITES.search(query)):
-                    raise InputError(
-                        "only one query that reads is allowed here. To add tables or views, open the store in DuckDB."
-                    )
+                refuse_writes(connection, query)
                 return self._fetch(connection, query)
             except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError, duckdb.IOException) as error:
                 raise InputError(str(error)) from None
 
     def export(self, folder: Location, *, format: str = "parquet", by: Names | None = None) -> list[Path]:
         """Export the whole store for BI tools. `by` limits the facts to some of the slice columns."""
-        from fourfold.present.export import export
+        from fourfold.export import export
 
         with self._store.reading_views() as connection:
             return export(connection, folder, format, by if by is None or isinstance(by, str) else list(by))
@@ -177,21 +195,23 @@ class Results(Generic[Frame]):
             return self._fetch(
                 connection,
                 f"""select runs.* exclude (options), n, unlabelled, accuracy, macro_f1, options
-                from (from runs where {chosen}) as runs left join run_summary using (model, run_id) order by run_id""",
+                from (from runs where {chosen}) as runs left join run_summary using (model, run_id) order by run_id, model""",
             )
 
     def prune(self, *, keep: int = 0) -> list[int]:
-        """Delete each model's wholly superseded runs but the newest `keep`. Gives their ids."""
+        """Delete what is superseded, but for each model's newest `keep` runs. Gives the ids of the deleted runs."""
         if keep < 0:
             raise InputError("--keep cannot be negative.")
-        return self._store.delete(lambda connection: upkeep.prune(connection, keep))
+        return self._store.delete(lambda connection, _: upkeep.prune(connection, keep)).runs
 
     def drop(self, model: str | None = None, *, run: int | None = None) -> list[int]:
         """Delete a model, or one run: what that superseded is current again. Gives the ids of the deleted runs."""
         if (model is None) == (run is None):
             raise InputError("name either a model or --run ID.")
-        if run is not None:
-            return self._store.delete(lambda connection: upkeep.drop_run(connection, run))
-        return self._store.delete(
-            lambda connection: upkeep.drop_model(connection, self._select(connection, model).model)
-        )
+
+        def choose(connection: Connection, change: Change) -> upkeep.Deleted:
+            if run is not None:
+                return upkeep.drop_run(connection, run, change)
+            return upkeep.drop_model(connection, choose_model(connection, model, self._store.place).name)
+
+        return self._store.delete(choose).runs

@@ -3,19 +3,22 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 
+from fourfold.aggregate.naming import stated_models
+from fourfold.aggregate.plan import Plan
+from fourfold.aggregate.planning import plan
+from fourfold.aggregate.stage import stage
 from fourfold.analyse.gates import Gates
 from fourfold.definition import History
 from fourfold.engine import Connection
-from fourfold.errors import InputError
-from fourfold.fold.plan import plan
-from fourfold.fold.query import Fold
-from fourfold.fold.stage import stage
+from fourfold.errors import InputError, listing
 from fourfold.job import OPTIONS, Job
 from fourfold.read.source import Reading, Source
 from fourfold.read.sources import open_source
 from fourfold.redaction import redacted
-from fourfold.store.land import Origin
+from fourfold.store.history import Origin
+from fourfold.store.land import land
 from fourfold.store.selection import Selection
 from fourfold.store.stores import Store, open_store
 
@@ -24,36 +27,45 @@ Watcher = Callable[[Connection], AbstractContextManager[object]]
 UNRECORDED = ("db", "wait", "export", "html")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Run:
     store: Store
-    model: str
+    models: list[str]
     rows: Selection | None  # None when an empty window was allowed, and nothing landed
     notes: list[str]
 
 
 def run(job: Job, watch: Watcher = nullcontext) -> Run:
-    gates = Gates(job)
-    with planned(job) as (store, fold, history, origin, notes), watch(store.connection):
-        staged = stage(store.connection, fold, history)
+    with planned(job) as (store, first_plan, history, origin, notes), watch(store.connection):
+        staged = stage(store.connection, first_plan, history, partial(store.history, origin))
         if staged is None:
-            return Run(store, origin.model, None, [*notes, f"The window {fold.window} has no rows, so nothing landed."])
-        with store.landing(staged, origin) as (rows, landing_notes):
-            gates.resolve(rows)  # A misspelt class is bad usage, which must leave the store as it was.
-    return Run(store, origin.model, rows, [*notes, *staged.notes, *landing_notes])
+            source = first_plan.roles.predictions.source
+            names = stated_models(job, source) or list(history.models) or [job.model or source.name]
+            return Run(store, names, None, [*notes, f"The window {first_plan.window} has no rows, so nothing landed."])
+        names = [model.name for model in staged.models]
+        if job.html is not None and len(names) > 1:
+            raise InputError(
+                f"a page is about one model, and this run has: {listing(names, 5)}. "
+                "Leave out --html, and then use: fourfold report MODEL --html FILE"
+            )
+        with store.landing(staged) as ground:
+            rows, landing_notes = land(store.connection, staged, origin, ground)
+            for one in rows.each():  # A misspelt class is bad usage, which must leave the store as it was.
+                Gates.of_model(job, one.model).resolve(one)
+    return Run(store, names, rows, [*notes, *staged.notes, *landing_notes])
 
 
 def show_sql(job: Job) -> str:
     """The query that a run would start with, in the dialect of its source."""
-    with planned(job) as (_, fold, *_):
-        return redacted(fold.roles.predictions.source.render(fold.query()))
+    with planned(job) as (_, first_plan, *_):
+        return redacted(first_plan.roles.predictions.source.render(first_plan.query()))
 
 
 @contextmanager
-def planned(job: Job) -> Iterator[tuple[Store, Fold, History, Origin, list[str]]]:
+def planned(job: Job) -> Iterator[tuple[Store, Plan, History, Origin, list[str]]]:
     if job.source is None or (isinstance(job.source, list | tuple) and not job.source):
         raise InputError("there is nothing to read. Give a file, a folder, a database URL or --config FILE.")
-    if job.model is not None and not job.model.strip():
+    if job.model is not None and not job.model.strip() and not job.has_several_models:
         raise InputError("--model is empty.")
     store = open_store(job.db, job.wait)
     with store.staging() as connection, ExitStack() as cleanup:
@@ -61,7 +73,7 @@ def planned(job: Job) -> Iterator[tuple[Store, Fold, History, Origin, list[str]]
         source = open_source(job.source, reading)
         truths = [*(open_source(truth, reading) for truth in job.truth), *map(source.sibling, job.truth_table)]
         origin = describe_origin(job, source, truths)
-        history = store.history(origin)
+        history = store.history(origin, stated_models(job, source))
         yield store, plan(job, source, truths, history), history, origin, reading.notes
 
 
@@ -70,5 +82,4 @@ def describe_origin(job: Job, source: Source, truths: list[Source]) -> Origin:
     options |= {"truth": [redacted(truth.description) for truth in truths]} if job.truth else {}
     options |= {name: text for name, text in job.templates.items() if name in options and name != "truth"}
     recorded = {name: value for name, value in options.items() if name not in UNRECORDED}
-    description = redacted(source.description)
-    return Origin(job.model or source.name, job.model is not None, description, source.identity, recorded, job.replace)
+    return Origin(job.model is not None, redacted(source.description), source.identity, recorded, job.replace)

@@ -1,1 +1,1 @@
-"""Step 4: ask the SQL views for metrics, intervals and verdicts."""
+"""Reports, verdicts, intervals and comparisons, from those metrics."""

@@ -1,22 +1,24 @@
-"""Redraw folded counts. The cost follows the label pairs that occur, not the rows."""
+"""Redraw counts. The cost follows the label pairs that occur, not the rows."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
+from fourfold.declarations import metrics_of
 from fourfold.engine import Connection
+from fourfold.sql_models import render
 from fourfold.store.ranking import Array, Columns, in_parallel, registered
 
 DRAWS = 1000
-METRICS = (
-    "accuracy", "balanced_accuracy", "micro_f1", "macro_precision", "macro_recall", "macro_f1",
-    "weighted_precision", "weighted_recall", "weighted_f1", "micro_precision", "micro_recall", "kappa", "mcc",
-)  # fmt: skip
 CELLS_AT_ONCE = 2_000_000
 
 # An actual label, each model's prediction, and how many examples have them.
 Cell = tuple[Any, ...]
+
+
+def drawn_metrics() -> list[str]:
+    return [name for name, metric in metrics_of("summary").items() if metric.interval]
 
 
 def redraw(
@@ -44,7 +46,8 @@ def redraw(
         batches = in_parallel(tallies, starts[first : first + 8])
         drawn.append([measured(connection, parts, total) for parts in zip(*batches, strict=True)])
     return [
-        {name: np.concatenate([part[name] for part in parts]) for name in METRICS} for parts in zip(*drawn, strict=True)
+        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        for parts in zip(*drawn, strict=True)
     ]
 
 
@@ -76,7 +79,7 @@ def tally(counts: Array, actual: Array, predicted: Array, reported: Array, start
 
     hit = actual == predicted
     return {
-        "grp": np.repeat(np.arange(start, start + len(counts)), len(reported)),
+        "draw": np.repeat(np.arange(start, start + len(counts)), len(reported)),
         "reported": np.tile(reported, len(counts)),
         "tp": by_class(actual, hit),
         "fp": by_class(predicted, ~hit),
@@ -85,10 +88,9 @@ def tally(counts: Array, actual: Array, predicted: Array, reported: Array, start
 
 
 def measured(connection: Connection, parts: Sequence[Columns], total: int) -> Columns:
-    columns = ", ".join(f"coalesce({name}, 'nan') as {name}" for name in METRICS)
+    columns = ", ".join(f"coalesce({name}, 'nan') as {name}" for name in drawn_metrics())
     with registered(connection, "fourfold_draws", parts):
-        query = f"""with draws as (select *, '' as class, {total} as total from fourfold_draws)
-            select {columns} from fourfold_drawn('draws') order by grp"""
+        query = f"select {columns} from ({render('drawn_summary', 'fourfold_draws', total)}) order by draw"
         return {name: np.asarray(values) for name, values in connection.execute(query).fetchnumpy().items()}
 
 

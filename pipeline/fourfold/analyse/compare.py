@@ -5,30 +5,20 @@ from dataclasses import asdict, dataclass, field
 from math import erfc, isclose, sqrt
 from typing import Any
 
-from fourfold.analyse import bootstrap, intervals, metrics
+from fourfold.analyse import bootstrap, intervals
 from fourfold.analyse.pairing import Pairing, has_rows, require_same_kind, spellings
-from fourfold.engine import Row, group_key, literal, rows
+from fourfold.declarations import metrics_of
+from fourfold.definition import find_slice
+from fourfold.engine import Row, literal, rows
 from fourfold.errors import InputError, shown
+from fourfold.metrics import counts, scores
 from fourfold.periods import spelled
+from fourfold.sql_models import render
+from fourfold.store.grouping import UNGROUPED, Grouping
 from fourfold.store.ranking import Columns
 from fourfold.store.selection import Selection
 
-METRICS = (
-    "accuracy",
-    "balanced_accuracy",
-    "macro_precision",
-    "macro_recall",
-    "macro_f1",
-    "weighted_f1",
-    "micro_f1",
-    "kappa",
-    "mcc",
-)
-MULTILABEL_METRICS = ("hamming_loss", "samples_f1")
 MOVED_MOST = 10
-CHANGES = """
-    sum(if(candidate_right and not baseline_right, n, 0))::bigint as fixed,
-    sum(if(baseline_right and not candidate_right, n, 0))::bigint as broken"""
 
 
 @dataclass
@@ -65,8 +55,8 @@ def compare(
         if not selection.size(labelled=True):
             raise InputError(f"model {shown(selection.model)} has no labelled rows to compare.")
     paired = has_rows(baseline) and has_rows(candidate)
-    result = Comparison(baseline.model, candidate.model, metrics.checked_confidence(confidence), paired)
-    shared_slices = [name for name in candidate.definition.slices if baseline.definition.find_slice(name)]
+    result = Comparison(baseline.model, candidate.model, counts.checked_confidence(confidence), paired)
+    shared_slices = [name for name in candidate.definition.slices if find_slice(name, baseline.definition.slices)]
     names = ([by] if isinstance(by, str) else list(by)) or shared_slices
     if reason := intervals.why_no_draws(baseline) or intervals.why_no_draws(candidate):
         result.notes.append(f"There are no intervals, because {reason}.")
@@ -86,14 +76,15 @@ def compare_unpaired(
     )
     add_metrics(result, baseline, candidate, draws)
     for name in by:
-        result.slices += moved_slices(baseline, candidate, baseline.keys([name]), candidate.keys([name]), {})
+        result.slices += moved_slices(baseline, candidate, baseline.grouping(name), candidate.grouping(name), {})
     if have_one_score(baseline, candidate):
         aucs = [
-            rows(one.connection, f"select max(roc_auc) as auc from ({metrics.score_metrics(one, {})})")[0]["auc"]
+            rows(one.connection, f"select max(roc_auc) as auc from ({scores.score_metrics(one)})")[0]["auc"]
             for one in (baseline, candidate)
         ]
+        z = intervals.z_score(candidate.connection, result.confidence)
         variances = [next(iter(intervals.auc_variances(one).values()), None) for one in (baseline, candidate)]
-        add_auc(result, aucs[0], aucs[1], None if None in variances else sum(filter(None, variances)))
+        add_auc(result, z, aucs[0], aucs[1], None if None in variances else sum(filter(None, variances)))
     keep_largest_moves(result)
 
 
@@ -101,13 +92,11 @@ def compare_paired(
     result: Comparison, baseline: Selection, candidate: Selection, by: list[str], seed: int | None
 ) -> None:
     pairing, connection = Pairing(baseline, candidate), candidate.connection
-    [counts] = rows(
-        connection,
-        f"select *, mcnemar_p(fixed, broken) as p from (select sum(n)::bigint as n, {CHANGES} from {pairing.shared})",
-    )
-    result.n, result.fixed, result.broken, result.mcnemar_p = counts.values()
+    changes = render("changes", pairing.shared, [])
+    [overall] = rows(connection, f"select *, {render('mcnemar_p')} as p from ({changes})")
+    result.n, result.fixed, result.broken, result.mcnemar_p = overall.values()
     result.only_baseline, result.only_candidate = (
-        one.size(labelled=True) - counts["n"] for one in (baseline, candidate)
+        one.size(labelled=True) - overall["n"] for one in (baseline, candidate)
     )
     draws = []
     if seed is not None:
@@ -118,19 +107,19 @@ def compare_paired(
             candidate.definition.classes,
         ]
         draws = bootstrap.redraw(connection, cells, listed, seed)
-    add_metrics(result, pairing.side("baseline", []), pairing.side("candidate", []), draws)
+    add_metrics(result, pairing.side("baseline", UNGROUPED), pairing.side("candidate", UNGROUPED), draws)
     for name in by:
-        owner = (
-            baseline
-            if baseline.definition.find_slice(name) and not candidate.definition.find_slice(name)
-            else candidate
+        only_baseline = find_slice(name, baseline.definition.slices) and not find_slice(
+            name, candidate.definition.slices
         )
-        keys = owner.keys([name])
-        changes = rows(connection, f"select {group_key(keys)[0]} as grp, {CHANGES} from {pairing.shared} group by all")
-        old, new = [pairing.side(side, [key for key in keys if key != "period"]) for side in ("baseline", "candidate")]
-        result.slices += moved_slices(
-            old, new, keys, keys, {next(iter(row.pop("grp").values())): row for row in changes}
+        owner = "baseline" if only_baseline else "candidate"
+        grouping = (baseline if only_baseline else candidate).grouping(name)
+        query = (
+            f"select key_0, fixed, broken from ({render('changes', pairing.keyed(grouping, owner), grouping.aliases)})"
         )
+        by_slice = {row.pop("key_0"): row for row in rows(connection, query)}
+        old, new = (pairing.side(side, grouping, owner) for side in ("baseline", "candidate"))
+        result.slices += moved_slices(old, new, grouping, grouping, by_slice)
     if have_one_score(baseline, candidate):
         add_paired_auc(result, pairing)
     keep_largest_moves(result)
@@ -142,8 +131,10 @@ def difference(baseline: float | None, candidate: float | None) -> Row:
 
 
 def add_metrics(result: Comparison, baseline: Selection, candidate: Selection, draws: list[Columns]) -> None:
-    old, new = (rows(one.connection, metrics.summary(one, {}))[0] for one in (baseline, candidate))
-    for name in (*METRICS[:-2], *MULTILABEL_METRICS) if candidate.definition.multilabel else METRICS:
+    old, new = (rows(one.connection, counts.summary(one))[0] for one in (baseline, candidate))
+    for name, metric in metrics_of("summary").items():
+        if not metric.compared or metric.task not in (None, candidate.definition.task.name):
+            continue
         row = {"metric": name, **difference(old[name], new[name])}
         low, high = (
             bootstrap.ends(draws[1][name] - draws[0][name], row["difference"], result.confidence)
@@ -154,9 +145,9 @@ def add_metrics(result: Comparison, baseline: Selection, candidate: Selection, d
     respelled = spellings(baseline, candidate)
     before = {
         respelled.get(row["class"], row["class"]): row["f1"]
-        for row in rows(baseline.connection, f"select class, f1 from ({metrics.class_metrics(baseline, {})})")
+        for row in rows(baseline.connection, f"select class, f1 from ({counts.class_metrics(baseline)})")
     }
-    for row in rows(candidate.connection, f"select class, support, f1 from ({metrics.class_metrics(candidate, {})})"):
+    for row in rows(candidate.connection, f"select class, support, f1 from ({counts.class_metrics(candidate)})"):
         result.classes.append(
             {
                 "class": row["class"],
@@ -168,10 +159,10 @@ def add_metrics(result: Comparison, baseline: Selection, candidate: Selection, d
 
 
 def moved_slices(
-    baseline: Selection, candidate: Selection, old_keys: dict[str, str], keys: dict[str, str], changes: dict[Any, Row]
+    baseline: Selection, candidate: Selection, old_keys: Grouping, keys: Grouping, changes: dict[Any, Row]
 ) -> list[Row]:
-    [old_key], [key] = old_keys, keys
-    before = {row[old_key]: row["accuracy"] for row in rows(baseline.connection, metrics.summary(baseline, old_keys))}
+    [old_key], [key] = old_keys.names, keys.names
+    before = {row[old_key]: row["accuracy"] for row in rows(baseline.connection, counts.summary(baseline, old_keys))}
     return [
         {
             "slice_by": key,
@@ -181,7 +172,7 @@ def moved_slices(
         }
         | difference(before.get(row[key]), row["accuracy"])
         | changes.get(row[key], {})
-        for row in rows(candidate.connection, metrics.summary(candidate, keys))
+        for row in rows(candidate.connection, counts.summary(candidate, keys))
     ]
 
 
@@ -193,35 +184,35 @@ def keep_largest_moves(result: Comparison) -> None:
 
 
 def have_one_score(baseline: Selection, candidate: Selection) -> bool:
-    return all(one.definition.scored and one.definition.positive is not None for one in (baseline, candidate))
+    return baseline.definition.has_one_score and candidate.definition.has_one_score
 
 
 def add_paired_auc(result: Comparison, pairing: Pairing) -> None:
     definitions = pairing.baseline.definition, pairing.candidate.definition
 
     def measured(weight: str) -> Row:
-        query = f"""
-            with examples as (
-                select candidate_actual = {literal(definitions[1].positive)} as is_positive, {weight}::double as weight,
-                    baseline_score as baseline, candidate_score as candidate
-                from {pairing.shared} where baseline_score is not null and candidate_score is not null
-            )
-            from fourfold_paired_auc('examples')"""
-        return rows(pairing.connection, query)[0]
+        examples = f"""
+            select candidate_actual = {literal(definitions[1].positive)} as is_positive, {weight}::double as weight,
+                baseline_score as baseline, candidate_score as candidate
+            from {pairing.shared} where baseline_score is not null and candidate_score is not null"""
+        return rows(pairing.connection, f"with examples as ({examples}) from ({render('paired_auc', 'examples')})")[0]
 
+    z = intervals.z_score(pairing.connection, result.confidence)
     if any(definition.weighted for definition in definitions):
-        add_auc(result, measured("baseline_weight")["baseline"], measured("candidate_weight")["candidate"], None)
+        add_auc(result, z, measured("baseline_weight")["baseline"], measured("candidate_weight")["candidate"], None)
         return
     found = measured("n")
     if found["variance"] == 0 and isclose(found["candidate"], found["baseline"], abs_tol=1e-12):
         # They rank alike, and only the rounding of their sums differs.
         found["candidate"], result.delong_p = found["baseline"], 1.0
-    add_auc(result, **found)
+    add_auc(result, z, **found)
     if found["variance"]:
         result.delong_p = erfc(abs(found["candidate"] - found["baseline"]) / sqrt(2 * found["variance"]))
 
 
-def add_auc(result: Comparison, baseline: float | None, candidate: float | None, variance: float | None) -> None:
+def add_auc(
+    result: Comparison, z: float, baseline: float | None, candidate: float | None, variance: float | None
+) -> None:
     row = {"metric": "roc_auc", **difference(baseline, candidate), "low": None, "high": None}
     # No variance is believable only where the two models rank alike.
     if (
@@ -229,6 +220,6 @@ def add_auc(result: Comparison, baseline: float | None, candidate: float | None,
         and row["difference"] is not None
         and (variance or (result.paired and not row["difference"]))
     ):
-        margin = intervals.z_score(result.confidence) * sqrt(variance)
+        margin = z * sqrt(variance)
         row |= {"low": row["difference"] - margin, "high": row["difference"] + margin}
     result.metrics.append(row)

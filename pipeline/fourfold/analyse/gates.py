@@ -5,19 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC
 
-from fourfold.analyse import metrics
 from fourfold.analyse.readings import Group, Readings, find_table
 from fourfold.analyse.references import common_grain, on_shared_periods, previous
 from fourfold.analyse.rules import Rule, parse_rule
-from fourfold.definition import label_key
+from fourfold.declarations import metrics_of
 from fourfold.engine import Row, values
 from fourfold.errors import InputError, NotJudgedError, RuleFailedError, counted, shown
 from fourfold.job import GRAINS, Job
+from fourfold.metrics.scores import require_scores
 from fourfold.periods import Clock, Window, shift, spelled
-from fourfold.store.selection import LABELLED, Selection, choose_model
+from fourfold.spelling import label_key
+from fourfold.store.models import choose_model
+from fourfold.store.selection import LABELLED, Selection
 
 PASSED, FAILED, NOT_JUDGED = "passed", "failed", "not judged"
-OF_POSITIVES = ("recall", "fnr", "tp", "fn", "support")
 NO_SHARED_PERIOD = "no period shared with the baseline"
 
 
@@ -38,6 +39,16 @@ class Gates:
         if job.max_age is not None:
             Clock("UTC", job.as_of).ago(job.max_age, "--max-age")
 
+    @classmethod
+    def of_model(cls, job: Job, model: str) -> "Gates":
+        """Where one run lands a baseline beside its challengers, it is not set against itself."""
+        if job.has_several_models and job.baseline == model:
+            rules = [text for text in job.require if parse_rule(text).reference != "baseline"]
+            job = replace(
+                job, require=rules, baseline=None, each=job.each if rules else (), min_n=job.min_n if rules else 0
+            )
+        return cls(job)
+
     def __bool__(self) -> bool:
         return bool(self.rules) or self.job.max_age is not None
 
@@ -46,12 +57,12 @@ class Gates:
         definition = selection.definition
         labels: dict[Rule, str | None] = {}
         for name in self.job.each:
-            selection.keys([name], "--each")
+            selection.grouping([name], "--each")
         baseline = self.baseline(selection)
         for rule, table in self.tables.items():
             if table.startswith("score"):
-                metrics.require_scores(selection)
-                metrics.require_scores(baseline if baseline and rule.reference == "baseline" else selection)
+                require_scores(selection)
+                require_scores(baseline if baseline and rule.reference == "baseline" else selection)
             if table.endswith("summary") or rule.every_class:
                 labels[rule] = None
             elif rule.label is not None:
@@ -69,11 +80,11 @@ class Gates:
     def baseline(self, selection: Selection) -> Selection | None:
         if self.job.baseline is None:
             return None
-        baseline = choose_model(selection.connection, self.job.baseline, "the store")
+        baseline = Selection(selection.connection, [choose_model(selection.connection, self.job.baseline, "the store")])
         if baseline.model == selection.model:
             raise InputError("--baseline names the model itself. To compare with its earlier rows, use 'previous'.")
         for name in self.job.each:
-            baseline.keys([name], "--each")
+            baseline.grouping([name], "--each")
         return baseline
 
     def judge(self, selection: Selection) -> list[Row]:
@@ -98,9 +109,9 @@ class Gates:
             return self.readings(selection, by), self.readings(earlier, by) if earlier else None, []
         baseline = self.baseline(selection)
         assert baseline
-        if (grain := common_grain(selection, baseline)) and "period" in selection.keys(by):
+        if (grain := common_grain(selection, baseline)) and "period" in selection.grouping(by).names:
             by = [max(grain, by[0].strip().lower().replace("period", grain), key=GRAINS.index)]
-        whole = Readings(selection, selection.keys(by), self.job.beta)
+        whole = Readings(selection, selection.grouping(by), self.job.beta)
         shared = on_shared_periods(selection, baseline, by)
         own, other = (self.readings(side, by) for side in shared) if shared else (None, None)
         judged = own.table("summary") if own else {}
@@ -109,7 +120,7 @@ class Gates:
     def readings(self, reference: Selection, by: list[str]) -> Readings | None:
         """None where the model had no such slice or periods before."""
         try:
-            return Readings(reference, reference.keys(by), self.job.beta)
+            return Readings(reference, reference.grouping(by), self.job.beta)
         except InputError:
             return None
 
@@ -123,7 +134,7 @@ class Gates:
         spellings = (
             {label_key(name): name for name in other.selection.labels()} if other and table.endswith("metrics") else {}
         )
-        for (group, _, _), summary in own.table("summary").items():
+        for group, _, _ in own.table("summary"):
             for name in (supported[group] or ["*"]) if rule.every_class else [label]:
                 value, limit = own.value(table, rule, group, name, rule.bound), None if rule.reference else rule.number
                 if other:
@@ -135,23 +146,25 @@ class Gates:
                     )
                     limit = None if compared is None else compared + rule.number
                 reason = self.obstacle(rule, own, group, name, value, limit)
-                if other and not reason and other.row("summary", counterpart(group, own, other))["n"] < self.job.min_n:
+                if other and not reason and other.size(table, counterpart(group, own, other)) < self.job.min_n:
                     reason = f"fewer than {self.job.min_n:,} {rule.reference} examples"
                 result = NOT_JUDGED if reason else PASSED if rule.holds(value, limit) else FAILED  # type: ignore[arg-type]
-                verdict = check(rule.text, result, reason, value, limit, summary["n"])
+                verdict = check(rule.text, result, reason, value, limit, own.size(table, group))
                 yield verdict | {"group": own.place(group), "class": name}
 
     def obstacle(
         self, rule: Rule, own: Readings, group: Group, label: str | None, value: float | None, limit: float | None
     ) -> str | None:
-        n = own.row("summary", group)["n"]
+        table = self.tables[rule]
+        n, metric = own.size(table, group), metrics_of(table, with_beta=True)[rule.metric]
         if n < self.job.min_n:
             return f"fewer than {self.job.min_n:,} examples"
         if n == 0 and rule.metric not in ("n", "unlabelled"):
             return "no labelled rows"
         if label is not None and own.row("class_metrics", group, label).get("f1") is None:
             return "no example of the class"
-        if label is not None and rule.metric not in OF_POSITIVES and is_one_sided(own, group, label):
+        needs_negatives = table == "score_metrics" or metric.reads("fp") or metric.reads("tn")
+        if label is not None and needs_negatives and is_one_sided(own, group, label):
             return "only examples of the class have labels"
         if value is None:
             return "weighted rows have no interval" if rule.bound and own.selection.definition.weighted else "undefined"
@@ -164,14 +177,13 @@ class Gates:
         definition, text = selection.definition, f"max-age {self.job.max_age}"
         clock = Clock(definition.tz or "UTC", self.job.as_of)
         if definition.grain:
-            everything = replace(selection, run_id=None, window=Window(None, clock.now))
-            query = f"select max(period) from {everything.folded()} where {LABELLED}"
+            everything = selection.narrowed(run_id=None, window=Window(None, clock.now))
+            query = f"select max(period) from {everything.rows('fourfold_counts', ['period'])} where {LABELLED}"
             [newest] = values(selection.connection, query)
             newest = newest and shift(newest, definition.grain, 1)
         else:
-            [landed] = values(
-                selection.connection, f"select landed_at from fourfold_runs where run_id = {selection.newest_run}"
-            )
+            query = f"select max(landed_at) from fourfold_runs where run_id = {selection.models[0].newest_run}"
+            [landed] = values(selection.connection, query)
             newest = clock.local(landed.replace(tzinfo=UTC))
         is_fresh = newest is not None and newest >= clock.ago(self.job.max_age, "--max-age")
         reason = f"the newest rows are from before {spelled(newest)}" if newest else "no labelled rows"
@@ -214,7 +226,7 @@ def is_one_sided(own: Readings, group: Group, label: str) -> bool:
 def counterpart(group: Group, own: Readings, other: Readings) -> Group:
     """A period of a window is compared with the one in the same place of the preceding window."""
     since, earlier = own.selection.window.since, other.selection.window.since
-    if list(own.keys) != ["period"] or not since or not earlier or since == earlier:
+    if own.grouping.names != ["period"] or not since or not earlier or since == earlier:
         return group
     return (Window(earlier, since).move_back(group[0], str(own.selection.definition.grain)),)
 

@@ -1,34 +1,32 @@
 """Confidence intervals for a model as a whole."""
 
-from statistics import NormalDist
-
-from fourfold.analyse import bootstrap, metrics
-from fourfold.engine import Row, literal, rows, values
+from fourfold.analyse import bootstrap
+from fourfold.declarations import metrics_of
+from fourfold.engine import Connection, Row, rows, values
+from fourfold.metrics import counts, scores
+from fourfold.sql_models import render
 from fourfold.store.ranking import Columns, registered
-from fourfold.store.score_cache import batches, rankings
+from fourfold.store.score_cache import SLOT, batches, rankings
 from fourfold.store.selection import Selection
 
 WEIGHTED = "sums of weights are not numbers of trials"
-MULTILABEL = "per-class counts do not say which labels share an example"
 TOO_FEW = "too few examples"
 MAX_DRAWN_CLASSES = 10_000
 
 
-def z_score(confidence: float) -> float:
-    return NormalDist().inv_cdf((1 + metrics.checked_confidence(confidence)) / 2)
+def z_score(connection: Connection, confidence: float) -> float:
+    return float(values(connection, f"select {counts.normal_quantile(confidence)}")[0])
 
 
 def why_no_draws(selection: Selection) -> str | None:
-    if selection.definition.weighted or selection.definition.multilabel:
-        return WEIGHTED if selection.definition.weighted else MULTILABEL
-    [classes] = values(selection.connection, f"select count(distinct actual) from {selection.folded()}")
+    if reason := WEIGHTED if selection.definition.weighted else selection.definition.task.why_no_draws:
+        return reason
+    [classes] = values(selection.connection, f"select count(distinct actual) from {selection.keyed('fourfold_counts')}")
     return f"there are over {MAX_DRAWN_CLASSES:,} classes to redraw" if classes > MAX_DRAWN_CLASSES else None
 
 
 def own_draws(selection: Selection, seed: int) -> Columns:
-    cells = selection.connection.execute(
-        f"select actual, predicted, n from ({selection.ask('fourfold_confusion', {})})"
-    )
+    cells = selection.connection.execute(f"select actual, predicted, n from ({counts.label_pairs(selection)})")
     return bootstrap.redraw(selection.connection, cells.fetchall(), [selection.definition.classes], seed)[0]
 
 
@@ -41,24 +39,22 @@ def interval(
 
 
 def summary_intervals(selection: Selection, summary: Row, confidence: float, seed: int) -> list[Row]:
-    z, reason = literal(z_score(confidence)), why_no_draws(selection)
+    z, reason = counts.normal_quantile(confidence), why_no_draws(selection)
     wilson: tuple[float | None, ...] = (None, None)
-    if not selection.definition.weighted:
-        coverage = selection.ask("fourfold_coverage", {})
-        query = f"select wilson_low(correct, n, {z}), wilson_high(correct, n, {z}) from ({coverage})"
-        wilson = selection.connection.execute(
-            f"{query} where n > 0 union all select null, null order by all"
-        ).fetchall()[0]
+    if summary["n"] and not selection.definition.weighted:
+        trials = f"(select correct as hits, n as trials, {z} as z from ({counts.totals(selection)}))"
+        query = f"select {render('wilson_low')}, {render('wilson_high')} from {trials}"
+        [wilson] = selection.connection.execute(query).fetchall()
     found = [interval("accuracy", None, summary["accuracy"], wilson, "Wilson", reason)]
     draws = own_draws(selection, seed) if summary["n"] and not reason else None
-    for name in bootstrap.METRICS[1:]:
+    for name in (name for name, metric in metrics_of("summary").items() if metric.interval == "bootstrap"):
         ends = bootstrap.ends(draws[name], summary[name], confidence) if draws else (None, None)
         found.append(interval(name, None, summary[name], ends, "bootstrap", reason))
     return found
 
 
 def model_intervals(selection: Selection, confidence: float, seed: int) -> list[Row]:
-    summaries = rows(selection.connection, metrics.summary(selection, {}))
+    summaries = rows(selection.connection, counts.summary(selection))
     found = [row for summary in summaries for row in summary_intervals(selection, summary, confidence, seed)]
     return found + (auc_intervals(selection, confidence) if selection.definition.scored else [])
 
@@ -68,16 +64,17 @@ def auc_variances(selection: Selection) -> dict[str, float | None]:
     if selection.definition.weighted:
         return {}
     variances: dict[str, float | None] = {}
-    query = "select class, variance from fourfold_auc_variance('fourfold_all_points') join fourfold_slots using (grp)"
+    query = f"select class, variance from ({render('auc_variance', 'fourfold_points', SLOT)}) join fourfold_slots using (slot)"
     for classes in batches(selection):
         if points := [ranking.all_points() for ranking in rankings(selection, classes)]:
-            with registered(selection.connection, "fourfold_all_points", points):
+            with registered(selection.connection, "fourfold_points", points):
                 variances |= dict(selection.connection.execute(query).fetchall())
     return variances
 
 
 def auc_intervals(selection: Selection, confidence: float) -> list[Row]:
-    scored, z, found = rows(selection.connection, metrics.score_metrics(selection, {})), z_score(confidence), []
+    scored, found = rows(selection.connection, scores.score_metrics(selection)), []
+    z = z_score(selection.connection, confidence)
     variances = auc_variances(selection)
     for row in scored:
         auc, variance = row["roc_auc"], variances.get(row["class"])

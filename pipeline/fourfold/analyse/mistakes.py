@@ -1,11 +1,16 @@
 """List the misclassified rows."""
 
+from collections import defaultdict
+
 from fourfold.analyse.pairing import Pairing, require_rows
+from fourfold.declarations import column_name
 from fourfold.engine import identifier, literal, values
 from fourfold.errors import InputError
-from fourfold.fold.query import DEFAULT_THRESHOLD
-from fourfold.job import Label
+from fourfold.job import DEFAULT_THRESHOLD, Label
+from fourfold.read.tables import common_type
+from fourfold.sql_models import render
 from fourfold.store.selection import Selection
+from fourfold.store.shape import folded
 
 
 def mistakes(
@@ -22,32 +27,39 @@ def mistakes(
     definition, conditions = selection.definition, ["actual is not null", "actual is distinct from predicted"]
     for side, label in (("actual", actual_is), ("predicted", predicted_is)):
         if label is not None:
-            name = literal(selection.find_class(label, f"--{side}-is"))
-            conditions.append(
-                f"""list_contains(from_json({side}, '["varchar"]'), {name})"""
-                if definition.multilabel
-                else f"{side} = {name}"
-            )
+            conditions.append(definition.task.holds(side, selection.find_class(label, f"--{side}-is")))
     if baseline:
         require_rows(baseline)
         conditions.append(f"id in (select id from {Pairing(baseline, selection).shared} where baseline_right)")
 
-    order = ["fourfold_natural(id)"]
-    columns = ["id", *["period"] * bool(definition.grain), "actual", "predicted"]
-    if definition.scored and not definition.multilabel:
+    grouping = selection.grouping(definition.slices)
+    order = [render("natural_order", "found.id")]
+    columns = ["id", "period", "actual", "predicted"] if definition.grain else ["id", "actual", "predicted"]
+    if definition.scored and not definition.task.has_sets:
         cutoff = literal(DEFAULT_THRESHOLD if definition.threshold is None else definition.threshold)
-        sure = (
-            f"if(predicted = {literal(definition.positive)}, score - {cutoff}, {cutoff} - score)"
-            if definition.positive
-            else "score"
-        )
-        order.insert(0, f"{sure} desc")
+        margin = f"if(predicted = {literal(definition.positive)}, score - {cutoff}, {cutoff} - score)"
+        order.insert(0, f"{margin if definition.positive else 'score'} desc")
         columns.append("score")
-    query = (
-        f"select distinct unnest(carried) from fourfold_runs semi join {selection.folded()} using (run_id) order by 1"
-    )
-    columns += ["n"] * ("count" in definition.options) + ["weight"] * definition.weighted
-    columns += map(identifier, [*definition.slices, *values(selection.connection, query)])
+    if "count" in definition.options:
+        columns.append("n")
+    if definition.weighted:
+        columns.append("weight")
+    columns += [*grouping.shown("found"), *carried_columns(selection)]
+    examples = selection.rows("fourfold_examples", ["period", *grouping.definitions])
     return f"""
-        select {", ".join(columns)} from {selection.beside("fourfold_examples")} where {" and ".join(conditions)}
-        order by {", ".join(order)}{"" if limit is None else f" limit {limit}"}"""
+        select {", ".join(columns)} from {examples} as found where {" and ".join(conditions)}
+        order by {", ".join(order)} limit {literal(limit)}"""
+
+
+def carried_columns(selection: Selection) -> list[str]:
+    """Those of any of the chosen runs, each in a type that holds all its values."""
+    query = f"select distinct unnest(carried) from fourfold_runs semi join {selection.groups()} using (run_id, model)"
+    by_name = defaultdict(list)
+    for carried in values(selection.connection, f"{query} order by 1"):
+        by_name[folded(carried["name"])].append(carried)
+    columns = []
+    for alike in by_name.values():
+        kind = common_type(one["type"] for one in alike) or "VARCHAR"
+        stored = ", ".join(f"found.{one['stored_as']}::{kind}" for one in alike)
+        columns.append(f"coalesce({stored}) as {identifier(column_name(alike[0]['name']))}")
+    return columns

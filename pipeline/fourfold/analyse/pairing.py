@@ -1,20 +1,17 @@
 """Line up the rows of two models by id."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
-from fourfold.definition import label_key
-from fourfold.engine import group_key, identifier, literal, rows, values
+from fourfold.engine import literal, rows, values
 from fourfold.errors import InputError, shown
-from fourfold.periods import Window
+from fourfold.spelling import label_key
+from fourfold.sql_models import render
+from fourfold.store.grouping import Grouping
 from fourfold.store.selection import Selection
 
 
 def has_rows(selection: Selection) -> bool:
-    """Whether every run in the selection landed its rows."""
-    runs = "select distinct run_id from {}".format
-    query = f"select count(*) from ({runs(selection.folded())} except {runs(selection.beside('fourfold_examples'))})"
-    return values(selection.connection, query) == [0]
+    """Whether every group in the selection has its examples."""
+    query = f"select 1 from {selection.groups()} anti join fourfold_examples using (group_id) limit 1"
+    return not values(selection.connection, query)
 
 
 def require_rows(selection: Selection) -> None:
@@ -28,13 +25,11 @@ def require_rows(selection: Selection) -> None:
 def require_same_kind(baseline: Selection, candidate: Selection) -> None:
     one, other = baseline.definition, candidate.definition
     positives = {label_key(definition.positive) for definition in (one, other) if definition.positive is not None}
-    if one.multilabel != other.multilabel or len(positives) > 1:
-        difference = (
-            "one is multi-label"
-            if len(positives) < 2
-            else f"their positive classes are {one.positive} and {other.positive}"
-        )
-        raise InputError(f"{shown(baseline.model)} and {shown(candidate.model)} are of different kinds: {difference}.")
+    different = f"{shown(baseline.model)} and {shown(candidate.model)} are of different kinds"
+    if len(positives) > 1:
+        raise InputError(f"{different}: their positive classes are {one.positive} and {other.positive}.")
+    if one.task is not other.task:
+        raise InputError(f"{different}: {one.task.description} and {other.task.description}.")
 
 
 def spellings(baseline: Selection, candidate: Selection) -> dict[str, str]:
@@ -59,32 +54,15 @@ class Pairing:
         require_same_kind(baseline, candidate)
         self.baseline, self.candidate, self.connection = baseline, candidate, candidate.connection
         self.spellings = spellings(baseline, candidate)
-        slices = {name.lower(): f"b.{identifier(name)}" for name in baseline.definition.slices}
-        slices |= {name.lower(): f"c.{identifier(name)}" for name in candidate.definition.slices}
-        self.connection.execute(f"""
-            create or replace temp table {self.shared} as
-            select id, c.n, b.n as baseline_n, b.actual as baseline_actual, c.actual as candidate_actual,
-                b.predicted as baseline_predicted, c.predicted as candidate_predicted,
-                b.weight as baseline_weight, c.weight as candidate_weight,
-                b.score as baseline_score, c.score as candidate_score,
-                b.actual is not distinct from b.predicted as baseline_right,
-                c.actual is not distinct from c.predicted as candidate_right,
-                {", ".join(["coalesce(c.period, b.period) as period", *slices.values()])}
-            from {baseline.beside("fourfold_examples")} as b
-            join {candidate.beside("fourfold_examples")} as c using (id)
-            where b.actual is not null and c.actual is not null""")
+        shared = render("shared_examples", baseline.rows("fourfold_examples"), candidate.rows("fourfold_examples"))
+        self.connection.execute(f"create or replace temp table {self.shared} as {shared}")
         self.check()
 
     def respelled(self, column: str) -> str:
         if not self.spellings:
             return column
         names = f"map({literal(list(self.spellings))}, {literal(list(self.spellings.values()))})"
-        if not self.candidate.definition.multilabel:
-            return f"coalesce({names}[{column}], {column})"
-        labels = (
-            f"""list_transform(from_json({column}, '["varchar"]'), lambda label: coalesce({names}[label], label))"""
-        )
-        return f"to_json(list_sort({labels}))::varchar"
+        return self.candidate.definition.task.mapped(column, names)
 
     def check(self) -> None:
         names = f"{shown(self.baseline.model)} and {shown(self.candidate.model)}"
@@ -104,28 +82,18 @@ class Pairing:
                 "Run both on the same truth."
             )
 
-    def side(self, name: str, slices: Sequence[str]) -> Selection:
-        """One model on the shared examples, folded by period and these slices."""
+    def keyed(self, grouping: Grouping, owner: str) -> str:
+        """The shared examples, with the keys that they have in one of the models."""
+        if not grouping:
+            return self.shared
+        groups = f"(select group_id, {', '.join(grouping.definitions)} from fourfold_groups)"
+        return f"(from {self.shared} join {groups} on group_id = {owner}_group_id)"
+
+    def side(self, name: str, grouping: Grouping, owner: str = "candidate") -> Selection:
+        """One model on the shared examples. It can be grouped only in this way."""
         selection: Selection = getattr(self, name)
-        definition, listed = selection.definition, selection.definition.classes
-        group, opened = group_key({column: identifier(column) for column in ["period", *slices]})
-        if definition.multilabel:
-            sets = ", ".join(
-                f"""from_json({name}_{side}, '["varchar"]') as {side}""" for side in ("actual", "predicted")
-            )
-            folded = f"""
-                with sets as (select {group} as grp, {sets}, n, {name}_weight as weight from {self.shared})
-                from fourfold_fold_sets('sets', {literal(listed)}::varchar[])"""
-        else:
-            folded = f"""
-                select {group} as grp, {name}_actual as actual, {name}_predicted as predicted,
-                    sum(n)::bigint as n, sum({name}_weight) as weight
-                from {self.shared} group by all"""
-        listed_by = selection.newest_run if listed else "null::bigint"
-        self.connection.execute(f"""
-            create or replace temp table fourfold_{name} as
-            select label_sets from fourfold_folded where false union all by name
-            select {literal(selection.model)} as model, {opened}* exclude (grp),
-                {listed_by} as listed_by, false as superseded
-            from ({folded})""")
-        return replace(selection, table=f"fourfold_{name}", window=Window(), run_id=None)
+        columns = [*grouping.aliases, "n", *(f"{name}_{part} as {part}" for part in ("actual", "predicted", "weight"))]
+        examples = f"(select {', '.join(columns)} from {self.keyed(grouping, owner)})"
+        counts = selection.definition.task.counts(examples, grouping.aliases, selection.definition.classes)
+        self.connection.execute(f"create or replace temp table fourfold_{name} as {counts}")
+        return selection.narrowed(stand_in=f"(from fourfold_{name})")

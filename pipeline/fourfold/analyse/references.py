@@ -5,10 +5,11 @@ from dataclasses import replace
 from datetime import datetime
 from math import isclose
 
-from fourfold.definition import Definition
 from fourfold.engine import Row, literal, rows, values
 from fourfold.job import GRAINS
 from fourfold.periods import Window, floor, shift
+from fourfold.sql_models import render
+from fourfold.store.models import read_models
 from fourfold.store.selection import LABELLED, Selection
 
 
@@ -17,10 +18,10 @@ def previous(selection: Selection) -> Selection | None:
     window, grain = selection.window, selection.definition.grain
     if not (window.since and grain):
         return before_newest_run(selection)
-    [last] = values(selection.connection, f"select max(period) from {selection.folded()}")
+    [last] = values(selection.connection, f"select max(period) from {selection.groups()}")
     until = window.until or shift(last or window.since, grain, 1)
     earlier = Window(Window(window.since, until).move_back(window.since, grain), window.since)
-    return replace(selection, run_id=None, window=earlier)
+    return selection.narrowed(run_id=None, window=earlier)
 
 
 def before_newest_run(selection: Selection) -> Selection | None:
@@ -28,40 +29,33 @@ def before_newest_run(selection: Selection) -> Selection | None:
     runs = rows(
         selection.connection,
         "select * from fourfold_runs where model = ? and run_id <= ? order by run_id desc",
-        [selection.model, selection.run_id or selection.newest_run],
+        [selection.model, selection.run_id or selection.models[0].newest_run],
     )
     first = 0
     while first + 1 < len(runs) and landed_the_same(selection, runs[0], runs[first + 1]):
         first += 1
     if not runs[first]["size_before"]:
         first = 0
-    before = replace(selection, run_id=None, before_run=runs[first]["run_id"])
-    is_whole = replace(before, window=Window()).size() == runs[first]["size_before"]  # `prune` may have taken part.
-    if first + 1 == len(runs) or not is_whole:
-        return None
-    return replace(before, definition=Definition.from_json(runs[first + 1]["definition"]))
+    run_id = runs[first]["run_id"]
+    models = read_models(selection.connection, [selection.model], before_run=run_id)
+    before = selection.narrowed(models=models, run_id=None, before_run=run_id)
+    # `prune` may have deleted runs that were part of that state.
+    return before if models and before.narrowed(window=Window()).size() == runs[first]["size_before"] else None
 
 
 def landed_the_same(selection: Selection, one: Row, other: Row) -> bool:
     """Whether two runs have the same window, labelled counts and scores, however they are sliced."""
     if any(one[end] != other[end] for end in ("since", "until")):
         return False
-    parts = {"fourfold_folded": "hash(actual, predicted)"}
-    if selection.definition.scored:
-        parts["fourfold_scores"] = "hash(class, is_positive, score)"
-    for table, hashed in parts.items():
-        in_sets = (
-            "[c.n_tp * hash(c.class, 1)::hugeint + c.n_fp * hash(c.class, 2)::hugeint for c in label_sets.classes]"
-        )
-        exact = f"n * {hashed}::hugeint" + (
-            f" + coalesce(list_sum({in_sets}), 0)" if table == "fourfold_folded" else ""
-        )
-        query = f"select sum({exact}), sum(weight * {hashed}) from {table} where run_id = ?"
-        query += f" and {LABELLED}" if table == "fourfold_folded" else ""
-        mine, theirs = (selection.connection.execute(query, [run["run_id"]]).fetchall()[0] for run in (one, other))
-        if mine[0] != theirs[0] or not isclose(mine[1] or 0, theirs[1] or 0, rel_tol=1e-11):
-            return False
-    return True
+    models = [replace(selection.models[0], is_merged=False)]
+    prints = []
+    for run in (one, other):
+        landed = Selection(selection.connection, models, run_id=run["run_id"])
+        query = render("fingerprint", landed.rows("fourfold_counts"), landed.rows("fourfold_scores"))
+        prints += rows(selection.connection, query)
+    return prints[0]["exact"] == prints[1]["exact"] and isclose(
+        prints[0]["weighted"], prints[1]["weighted"], rel_tol=1e-11
+    )
 
 
 def common_grain(one: Selection, other: Selection) -> str | None:
@@ -79,21 +73,19 @@ def on_shared_periods(one: Selection, other: Selection, by: list[str]) -> tuple[
         return one, other
     if not (grain := common_grain(one, other)):
         return None
-    column = next((sql for name, sql in one.keys(by).items() if name != "period"), "''")
+    column = next((sql for name, sql in one.grouping(by).expressions.items() if name != "period"), "''")
     shared = whole_periods(one, grain, column) & whole_periods(other, grain, column)
     if not shared:
         return None
     listed = ", ".join(f"({literal(value)}, {literal(period)})" for value, period in shared)
     condition = f"(coalesce({column}, ''), date_trunc({literal(grain)}, period)) in (values {listed})"
-    return replace(one, condition=condition), replace(other, condition=condition)
+    return one.narrowed(condition=condition), other.narrowed(condition=condition)
 
 
 def whole_periods(selection: Selection, grain: str, column: str) -> set[tuple[str, datetime]]:
     """Each slice's periods of this grain that have labelled rows in every one of the model's own periods."""
     own_grain = str(selection.definition.grain)
-    query = (
-        f"select coalesce({column}, ''), list(distinct period) from {selection.folded()} where {LABELLED} group by 1"
-    )
+    query = f"select coalesce({column}, ''), list(distinct period) from {selection.rows('fourfold_counts', ['period', 'slices'])} where {LABELLED} group by 1"
     return {
         (value, start)
         for value, periods in selection.connection.execute(query).fetchall()

@@ -1,23 +1,29 @@
 """Gather what a report shows."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from fourfold.analyse import metrics
+from fourfold.declarations import averaged_rates
 from fourfold.definition import Definition
-from fourfold.engine import Row, rows
+from fourfold.engine import Row, is_in, rows
 from fourfold.errors import InputError, counted, shown
+from fourfold.metrics import counts, scores
+from fourfold.metrics.finishing import finished
 from fourfold.periods import Window
+from fourfold.sql_models import render
+from fourfold.store.grouping import UNGROUPED, Grouping
 from fourfold.store.selection import Selection
 
 MAX_MATRIX_CLASSES = 40
 MOST_CONFUSED = 10
 AUC_FAR_BELOW_CHANCE = 0.4
+MAX_WARNINGS = 3
 
 
 @dataclass
-class Grouping:
+class Breakdown:
     """The summary of each slice, period or crossing of them."""
 
     keys: list[str]
@@ -36,12 +42,16 @@ class Report:
     most_confused: list[Row]
     untimed: int
     unscored: int
-    groupings: list[Grouping] = field(default_factory=list)
+    groupings: list[Breakdown] = field(default_factory=list)
     scores: list[Row] = field(default_factory=list)
     score_summary: Row | None = None
     confidence: float | None = None  # set when there are intervals
     intervals: list[Row] = field(default_factory=list)  # a row with no class is about the whole model
     checks: list[Row] = field(default_factory=list)
+
+    @property
+    def has_beta(self) -> bool:
+        return "macro_f_beta" in self.summary
 
     @property
     def remarks(self) -> list[str]:
@@ -63,12 +73,17 @@ class Report:
 
     @property
     def warnings(self) -> list[str]:
-        return [
+        found = [
             f"ROC AUC of {shown(row['class'])} is {row['roc_auc']:.3f}, far below 0.5. "
             "Do the scores stand for another class?"
             for row in self.scores
             if row["roc_auc"] is not None and row["roc_auc"] < AUC_FAR_BELOW_CHANCE
-        ][:3]
+        ]
+        return (
+            found
+            if len(found) <= MAX_WARNINGS
+            else [*found[:MAX_WARNINGS], f"So are {len(found) - MAX_WARNINGS:,} more."]
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The document that --format json prints."""
@@ -89,63 +104,74 @@ class Report:
         }
 
 
-def build_report(
+def build_reports(
     selection: Selection, by: str | Sequence[str], beta: float | None, confidence: float | None, seed: int
-) -> Report:
-    """With no `by`, it has a grouping for each slice column and one for the periods."""
-    connection, definition = selection.connection, selection.definition
-    standard = [*definition.slices, *["period"] * bool(definition.grain)]
-    groupings = [selection.keys(by)] if by else [selection.keys([name]) for name in standard]
-    found = rows(connection, metrics.summary(selection, {}, beta))
-    if not found:
-        raise InputError(f"model {shown(selection.model)} has no rows in {selection.window or 'this run any more'}.")
-    classes = rows(connection, metrics.class_metrics(selection, {}, beta))
-    [left_out] = rows(
-        connection,
-        # Overlapping windows see the same rows with no time, so their counts do not add up.
-        "select max(untimed) as untimed, sum(unscored)::bigint as unscored from fourfold_runs "
-        f"where run_id in (select run_id from {selection.folded()})",
+) -> list[Report]:
+    """One for each model. With no `by`, it has a breakdown by each slice column and one by period."""
+    definition = selection.definition
+    groupings = [selection.grouping(by)] if by else list(map(selection.grouping, definition.standard_groupings))
+    summaries = by_model(selection, counts.summary(selection, beta=beta))
+    if empty := [model.name for model in selection.models if model.name not in summaries]:
+        raise InputError(f"model {shown(empty[0])} has no rows in {selection.window or 'this run any more'}.")
+    classes = by_model(selection, counts.class_metrics(selection, beta=beta))
+    has_few_classes = max(map(len, classes.values()), default=0) <= MAX_MATRIX_CLASSES
+    pairs = confusions(selection, has_few_classes)
+    left_out = by_model(selection, render("left_out", selection.groups()))
+    breakdowns = [(grouping.names, grouped(selection, grouping, beta)) for grouping in groupings]
+    scored = by_model(selection, scores.score_metrics(selection)) if definition.scored else {}
+    pooled = by_model(selection, scores.score_summary(selection)) if definition.scored else {}
+    reports = []
+    for one in selection.each():
+        name = one.model
+        labels = {pair[side] for pair in pairs[name] for side in ("actual", "predicted")}
+        is_small = has_few_classes and len(labels) - 1 <= MAX_MATRIX_CLASSES
+        mistakes = [pair for pair in pairs[name] if pair["actual"] != pair["predicted"]]
+        report = Report(
+            model=name,
+            definition=one.definition,
+            window=one.window,
+            run_id=one.run_id,
+            summary=summaries[name][0],
+            classes=classes[name],
+            matrix=pairs[name] if is_small else [],
+            most_confused=sorted(mistakes, key=lambda pair: -pair["weight"])[:MOST_CONFUSED],
+            untimed=left_out[name][0]["untimed"],
+            unscored=left_out[name][0]["unscored"],
+            groupings=[Breakdown(keys, found[name]) for keys, found in breakdowns],
+            scores=scored.get(name, []),
+            score_summary=next(iter(pooled.get(name, ())), None),
+        )
+        if confidence is not None:
+            add_intervals(report, one, confidence, seed)
+        reports.append(report)
+    return reports
+
+
+def by_model(selection: Selection, query: str) -> dict[str, list[Row]]:
+    found = defaultdict(list)
+    for row in rows(selection.connection, query):
+        found[row["model"]].append(row)
+    return found
+
+
+def confusions(selection: Selection, has_few_classes: bool) -> dict[str, list[Row]]:
+    """The whole matrix of a few classes, and of many only the largest mistakes."""
+    pairs = counts.label_pairs(selection)
+    if not has_few_classes:
+        pairs = render("largest_mistakes", f"({pairs})", selection.keys(UNGROUPED), MOST_CONFUSED)
+    return by_model(selection, finished(selection, UNGROUPED, pairs, ["actual", "predicted"], ["weight"]))
+
+
+def grouped(selection: Selection, grouping: Grouping, beta: float | None) -> dict[str, list[Row]]:
+    found, keys = by_model(selection, counts.summary(selection, grouping, beta)), ["model", *grouping.names]
+    scored = (
+        rows(selection.connection, scores.score_summary(selection, grouping)) if selection.definition.scored else []
     )
-    report = Report(
-        selection.model, definition, selection.window, selection.run_id, found[0], classes,
-        *confusions(selection, len(classes)), **left_out,
-    )  # fmt: skip
-    report.groupings = [Grouping(list(keys), grouped(selection, keys, beta)) for keys in groupings]
-    if definition.scored:
-        report.scores = rows(connection, metrics.score_metrics(selection, {}))
-        report.score_summary = next(iter(rows(connection, metrics.score_summary(selection, {}))), None)
-    if confidence is not None:
-        add_intervals(report, selection, confidence, seed)
-    return report
-
-
-def confusions(selection: Selection, classes: int) -> tuple[list[Row], list[Row]]:
-    """The whole matrix if it is small, and its largest mistakes."""
-    query = metrics.confusion_matrix(selection, {})
-    if classes <= MAX_MATRIX_CLASSES:
-        pairs = rows(selection.connection, query)
-    else:
-        worst = selection.ask("fourfold_confusion", {})
-        worst = f"""
-            from ({worst}) where actual is distinct from predicted
-            order by weight desc, actual, predicted limit {MOST_CONFUSED}"""
-        pairs = rows(selection.connection, metrics.ordered(selection, worst, {}, ["actual", "predicted"], ["weight"]))
-    mistakes = sorted((pair for pair in pairs if pair["actual"] != pair["predicted"]), key=lambda pair: -pair["weight"])
-    labels = {pair[side] for pair in pairs for side in ("actual", "predicted")}
-    return pairs if max(classes, len(labels) - 1) <= MAX_MATRIX_CLASSES else [], mistakes[:MOST_CONFUSED]
-
-
-def grouped(selection: Selection, keys: dict[str, str], beta: float | None) -> list[Row]:
-    found = rows(selection.connection, metrics.summary(selection, keys, beta))
-    for row in found:
+    by_group = {tuple(row[key] for key in keys): row for row in scored}
+    for row in (row for own in found.values() for row in own):
         row["labelled_share"] = row["n"] / (row["n"] + row["unlabelled"])
-    if selection.definition.scored:
-        scored = {
-            tuple(row[k] for k in keys): row
-            for row in rows(selection.connection, metrics.score_summary(selection, keys))
-        }
-        for row in found:
-            own = scored.get(tuple(row[k] for k in keys), {})
+        if selection.definition.scored:
+            own = by_group.get(tuple(row[key] for key in keys), {})
             row |= {name: own.get(name) for name in ("macro_roc_auc", "macro_average_precision", "log_loss")}
     return found
 
@@ -155,10 +181,12 @@ def add_intervals(report: Report, selection: Selection, confidence: float, seed:
 
     report.confidence = confidence
     report.intervals = intervals.model_intervals(selection, confidence, seed)
-    query = f"from ({metrics.class_intervals(selection, {}, confidence)}) where metric in ('precision', 'recall', 'f1')"
+    query = (
+        f"from ({counts.class_intervals(selection, UNGROUPED, confidence)}) where {is_in('metric', averaged_rates())}"
+    )
     by_class = {(row["class"], row["metric"]): row for row in rows(selection.connection, query)}
     for label in (row["class"] for row in report.classes):
-        for row in (by_class[label, metric] for metric in ("precision", "recall", "f1")):
+        for row in (by_class[label, metric] for metric in averaged_rates()):
             ends = row["low"], row["high"]
             report.intervals.append(
                 intervals.interval(row["metric"], label, row["value"], ends, "Wilson", intervals.WEIGHTED)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from math import isfinite
 from typing import Any
 
-from fourfold.analyse import metrics
-from fourfold.analyse.readings import TABLES
 from fourfold.analyse.rules import TOLERANCE, parse_rule
+from fourfold.declarations import metrics_of
 from fourfold.engine import Row, literal, rows, values
 from fourfold.errors import InputError, NotJudgedError, listing, shown
 from fourfold.job import Label
+from fourfold.metrics import counts, scores
+from fourfold.sql_models import render
 from fourfold.store.selection import Selection
 
 OBJECTIVES = ("f1", "f2", "f0_5", "informedness", "recall", "precision")
@@ -51,7 +52,7 @@ class Goal:
         return stated + ([] if self.max_flagged is None else [f"flagged <= {self.max_flagged:.15g}"])
 
     def condition(self) -> str:
-        names, parts = [*TABLES["class_metrics"].split(), "flagged", "cost"], ["true"]
+        names, parts = [*metrics_of("class_metrics"), "flagged", "cost"], ["true"]
         for rule in (parse_rule(text, "--subject-to") for text in self.constraints):
             if rule.metric not in names or rule.label or rule.bound or rule.reference:
                 raise InputError(
@@ -62,7 +63,7 @@ class Goal:
 
     def __str__(self) -> str:
         aim = "lowest cost" if self.objective == "-cost" else f"highest {self.maximize or 'f1'}"
-        return aim + f" with {' and '.join(self.constraints)}" * bool(self.constraints)
+        return f"{aim} with {' and '.join(self.constraints)}" if self.constraints else aim
 
 
 @dataclass
@@ -92,20 +93,16 @@ def choose_threshold(selection: Selection, goal: Goal, label: Label | None) -> C
         raise NotJudgedError(
             f"model {shown(selection.model)} has no example of {shown(name)} to choose a threshold on."
         )
-    counts = f"select tp, fp, fn, tn from ({selection.ask('fourfold_tallies', {})}) where class = {literal(name)}"
-    totals = [literal(float(side.at_or_above[0])) for side in (ranking.positives, ranking.negatives)]
-    if values(connection, "select sum(unscored) from fourfold_runs where model = ?", [selection.model])[0]:
+    every_label = counts.over_pairs("class_counts", selection, every_label=True)
+    predicted = f"select tp, fp, fn, tn from ({every_label}) where class = {literal(name)}"
+    positives, negatives = (float(side.at_or_above[0]) for side in (ranking.positives, ranking.negatives))
+    if values(connection, f"select sum(unscored) from {selection.groups()}")[0]:
         # No threshold flags a row that has no score, so those rows are among its misses and true negatives.
-        for row in rows(connection, counts):
-            totals = [literal(row["tp"] + row["fn"]), literal(row["fp"] + row["tn"])]
-    candidates = f"""
-        with points as (select * replace ({totals[0]} as positives, {totals[1]} as negatives) from fourfold_all_points),
-        cutoffs as (
-            select * exclude (grp) from fourfold_cutoffs('points')
-            union all select null, 0, 0, {", ".join(totals)}
-        )
-        from (select *, {goal.cost} as cost from fourfold_threshold_metrics('cutoffs')) where {condition}"""
-    with registered(connection, "fourfold_all_points", [ranking.all_points()]):
+        for row in rows(connection, predicted):
+            positives, negatives = row["tp"] + row["fn"], row["fp"] + row["tn"]
+    cutoffs = render("candidate_cutoffs", "fourfold_points", literal(positives), literal(negatives))
+    candidates = f"from (select *, {goal.cost} as cost from ({cutoffs})) where {condition}"
+    with registered(connection, "fourfold_points", [ranking.all_points()]):
         [top] = values(connection, f"select max({goal.objective}) from ({candidates})")
         if top is None:
             raise NotJudgedError(f"no threshold for {shown(name)} meets {' and '.join(goal.constraints) or goal}.")
@@ -113,19 +110,19 @@ def choose_threshold(selection: Selection, goal: Goal, label: Label | None) -> C
         [best] = rows(
             connection, presented(selection, f"{candidates} and {equal} order by threshold desc nulls first limit 1")
         )
-    today = f"""
-        with counts as (select {literal(selection.definition.threshold)}::double as threshold, * from ({counts}))
-        select *, {goal.cost} as cost from fourfold_threshold_metrics('counts')"""
+    own = f"(select {literal(selection.definition.threshold)}::double as threshold, * from ({predicted}))"
+    today = f"select *, {goal.cost} as cost from ({render('threshold_metrics', own)})"
     return Cutoff(selection.model, name, str(goal), best, next(iter(rows(connection, presented(selection, today))), {}))
 
 
 def presented(selection: Selection, query: str) -> str:
-    columns = ", ".join(f'"{name}"' for name in ("threshold", *SHOWN, "cost"))
-    return metrics.ordered(selection, f"select {columns} from ({query})", {}, counts=SHOWN[:5])
+    whole = () if selection.definition.weighted else (*metrics_of("class_counts"), "flagged")
+    columns = [f"{name}::bigint as {name}" if name in whole else f'"{name}"' for name in ("threshold", *SHOWN, "cost")]
+    return f"select {', '.join(columns)} from ({query})"
 
 
 def scored_class(selection: Selection, label: Label | None) -> str:
-    metrics.require_scores(selection)
+    scores.require_scores(selection)
     scored = selection.definition.scored
     name = scored[0] if label is None else selection.find_class(label, "--class")
     if name not in scored or (label is None and len(scored) > 1):

@@ -12,7 +12,7 @@ from fourfold.engine import Row
 from fourfold.errors import GateError, InputError, counted, listing, shown
 from fourfold.job import BrokenJob, Job, default_store
 from fourfold.present.layout import Block, Heading, Line, Table
-from fourfold.present.report_text import check_blocks, report_blocks
+from fourfold.present.report_text import check_blocks, overview_blocks, report_blocks
 from fourfold.results import Results
 from fourfold.store.stores import open_store
 
@@ -39,21 +39,30 @@ def run(format: str, show_sql: bool, config: str | None = None, **flags: Any) ->
             print(f"{running.show_sql(job)};", end="\n" if job is jobs[-1] else "\n\n")
         return
     outcomes = finish.perform(jobs, results_of, console.progress, with_report=True)
-    for outcome in outcomes:
-        console.note(*outcome.notes)
+    for notes in {id(outcome.notes): outcome.notes for outcome in outcomes}.values():
+        console.note(*notes)
     if config is not None or outcomes[0].results:
-        show_outcomes(outcomes, format, with_status=config is not None)
+        show_outcomes(
+            outcomes, format, is_config=config is not None, as_list=len(jobs) > 1 or has_several_models(jobs[0])
+        )
     finish.raise_gravest(outcomes)
+
+
+def has_several_models(job: Job | BrokenJob) -> bool:
+    return isinstance(job, Job) and job.has_several_models
 
 
 def results_of(job: Job, landed: running.Run) -> Store:
     return Results(landed.store, console.fetch_table, landed.rows, job.beta)
 
 
-def show_outcomes(outcomes: Sequence[finish.Outcome[Store]], format: str, with_status: bool) -> None:
+def show_outcomes(outcomes: Sequence[finish.Outcome[Store]], format: str, is_config: bool, as_list: bool) -> None:
     """Every model appears, in every format, whether or not it landed."""
     blocks: list[Block] = []
     rows, documents = [], []
+    reports = [outcome.report for outcome in outcomes if outcome.report]
+    if as_list and reports and not is_config:
+        blocks += overview_blocks(reports, [outcome.status for outcome in outcomes])
     for outcome in outcomes:
         status, report = outcome.to_dict(), outcome.report
         if report:
@@ -62,12 +71,12 @@ def show_outcomes(outcomes: Sequence[finish.Outcome[Store]], format: str, with_s
             blocks += check_blocks(outcome.checks)
         documents.append(status | (report.to_dict() if report else NO_REPORT | {"checks": outcome.checks}))
         classes = report.classes if report else []
-        rows += [row | status for row in classes or [{}]] if with_status else classes
-    if with_status:
+        rows += [row | status for row in classes or [{}]] if is_config or as_list else classes
+    if is_config:
         statuses = [outcome.to_dict() | {"error": str(outcome.error or "")} for outcome in outcomes]
         blocks += [Heading("Models"), Table.of(statuses, max_width=None)]
     columns = list(dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row))
-    document = {"models": documents} if len(documents) > 1 else documents[0]
+    document = {"models": documents} if as_list else documents[0]
     console.show(format, blocks, Table.of(rows if format == "csv" else [], columns), document)
 
 
@@ -177,4 +186,4 @@ def drop(store: Store, yes: bool, model: str | None = None, run: int | None = No
 
 
 def report_deleted(run_ids: Sequence[int]) -> None:
-    print(f"Deleted {counted(len(run_ids), 'run')}" + f": {listing(run_ids, 20)}" * bool(run_ids) + ".")
+    print(f"Deleted {counted(len(run_ids), 'run')}: {listing(run_ids, 20)}." if run_ids else "Deleted 0 runs.")

@@ -1,32 +1,19 @@
 """Build Typer's parameters from plain descriptions, such as the fields of a job."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import Field
-from functools import partial
+from dataclasses import Field, dataclass
 from inspect import Parameter
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup, TyperOption
+from typer.core import TyperCommand, TyperOption
 
-from fourfold.job import COMMA_LISTS, DEFAULT_STORE, OPTIONS, flag
-
-NUMBERS: set[str] = set()  # the names of the parameters that are not text or switches
-
-
-class Group(TyperGroup):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        spare_checks(self.get_params(ctx))
-        return super().parse_args(ctx, args)
+from fourfold.errors import InputError, listing
+from fourfold.job import COMMA_LISTS, DEFAULT_STORE, OPTIONS, PER_MODEL, flag
 
 
 class Command(TyperCommand):
     """Help in groups, as plain text: Typer's own groups import rich, which takes as long as a small run."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        spare_checks(self.get_params(ctx))
-        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         groups = defaultdict(list)
@@ -39,42 +26,70 @@ class Command(TyperCommand):
                 formatter.write_dl(records)
 
 
-def spare_checks(parameters: Iterable[Any]) -> None:
-    """Typer's checks import pydantic, which is as slow. Only --help, a number or a missing argument needs them."""
+@dataclass(frozen=True)
+class Option:
+    """Typer collects every use of it in a list, as it would otherwise keep only the last of two in silence."""
 
-    def process_value(parameter: Any, ctx: Any, value: Any) -> Any:
-        is_number = parameter.name in NUMBERS and isinstance(value, str)
-        if is_number or (parameter.callback and value) or (parameter.required and value is None):
-            return type(parameter).process_value(parameter, ctx, value)
-        return list(value) if isinstance(value, tuple) else value
+    name: str
+    kind: type
+    about: str
+    metavar: str | None = None
+    default: Any = None
+    repeatable: bool = False
+    group: str | None = None
 
-    for parameter in parameters:
-        parameter.process_value = partial(process_value, parameter)
+    @property
+    def flag(self) -> str:
+        return flag(self.name.rstrip("_"))
+
+    def parameter(self) -> Parameter:
+        about = f"{self.about} Default {self.default}." if self.default else self.about
+        info = typer.Option(self.flag, help=about, metavar=self.metavar, show_default=False, rich_help_panel=self.group)
+        kind = bool if self.kind is bool else list[self.kind]  # type: ignore[name-defined]
+        return Parameter(self.name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, info])
+
+    def value(self, given: Any) -> Any:
+        if self.kind is bool:
+            return given or self.default
+        if not given:
+            return self.default
+        if self.repeatable:
+            return given
+        if len(given) > 1:
+            way_out = "Join them with commas." if self.name in COMMA_LISTS else "Keep one."
+            raise InputError(f"{self.flag} is given more than once: {listing(given)}. {way_out}")
+        return given[0]
 
 
-def keyword(name: str, kind: Any, default: Any, about: str, metavar: str | None = None, **more: Any) -> Parameter:
-    if kind in (int, float, int | None, float | None):
-        NUMBERS.add(name)
-    info = typer.Option(flag(name.rstrip("_")), help=about, metavar=metavar, show_default=bool(default), **more)
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info])
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    kind: Any
+    about: str
+    default: Any = Parameter.empty
+
+    def parameter(self) -> Parameter:
+        info = typer.Argument(help=self.about, metavar=self.name.upper(), show_default=False)
+        return Parameter(self.name, Parameter.KEYWORD_ONLY, default=self.default, annotation=Annotated[self.kind, info])
+
+    def value(self, given: Any) -> Any:
+        return None if given == [] else given
 
 
-def argument(name: str, kind: Any, about: str, default: Any = Parameter.empty) -> Parameter:
-    info = typer.Argument(help=about, metavar=name.upper() + "..." * (kind == list[str]), show_default=False)
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info])
-
-
-def job_option(spec: Field[Any]) -> Parameter:
-    """An option of `run`. It defaults to None, which tells a flag that was left out from one that was given."""
+def job_option(spec: Field[Any]) -> Option:
+    """An option of `run`. It has no default here, so that a config file or the model can fill it."""
     kind, about = spec.metadata["kind"], spec.metadata["about"]
-    metavar = "|".join(kind) if isinstance(kind, tuple) else spec.metadata["metavar"] or None
-    if spec.default == () and spec.name not in COMMA_LISTS:
-        kind = list[str]
-    elif kind not in (int, float, bool):
-        kind = str
-    about += f" Default {DEFAULT_STORE if spec.name == 'db' else spec.default}." * bool(spec.default)
-    return keyword(spec.name, kind | None, None, about, metavar, rich_help_panel=spec.metadata["group"])
+    if spec.default:
+        about += f" Default {DEFAULT_STORE if spec.name == 'db' else spec.default}."
+    return Option(
+        spec.name,
+        kind if kind in (int, float, bool) else str,
+        about,
+        "|".join(kind) if isinstance(kind, tuple) else spec.metadata["metavar"] or None,
+        repeatable=spec.name in PER_MODEL or (spec.default == () and spec.name not in COMMA_LISTS),
+        group=spec.metadata["group"],
+    )
 
 
-def shared(*names: str) -> list[Parameter]:
+def shared(*names: str) -> list[Option]:
     return [job_option(OPTIONS[name]) for name in names]

@@ -1,1 +1,1 @@
-"""Step 5: show the results as text, files and pages."""
+"""Draw what has been worked out, as text and as pages. Nothing here runs a query."""

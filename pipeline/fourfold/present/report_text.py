@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from fourfold.analyse.gates import FAILED, PASSED
-from fourfold.analyse.metrics import SCORE_METRICS
-from fourfold.analyse.report import MOST_CONFUSED, Grouping, Report
+from fourfold.analyse.report import MOST_CONFUSED, Breakdown, Report
+from fourfold.declarations import averaged_rates, metrics_of
 from fourfold.engine import Row
 from fourfold.errors import counted
 from fourfold.present.cells import readable
@@ -32,7 +32,10 @@ def report_blocks(report: Report, columns: int) -> Iterator[Block]:
     """`columns` is the width that the matrix may take."""
     summary = report.summary
     title = [f"{report.model}: {counted(summary['n'], 'example')}", counted(summary["classes"], "class")]
-    title += ["weighted"] * report.definition.weighted + [str(report.window)] * bool(report.window)
+    if report.definition.weighted:
+        title.append("weighted")
+    if report.window:
+        title.append(str(report.window))
     yield Heading(", ".join(title))
     if summary["n"]:
         yield Line(headline(summary))
@@ -47,6 +50,19 @@ def report_blocks(report: Report, columns: int) -> Iterator[Block]:
         yield from groups(report, grouping)
 
 
+def overview_blocks(reports: Sequence[Report], statuses: Sequence[str] = ()) -> Iterator[Block]:
+    """A line for each model of one run."""
+    rows = [report.summary | (report.score_summary or {}) for report in reports]
+    names = ["model", "n", *reports[0].definition.task.headline]
+    if reports[0].definition.scored:
+        names += ["macro_roc_auc", "macro_average_precision"]
+    if statuses:
+        rows = [row | {"status": status} for row, status in zip(rows, statuses, strict=True)]
+        names.append("status")
+    yield Heading(counted(len(reports), "model"))
+    yield Table.of(rows, names, max_width=None)
+
+
 def headline(summary: Row) -> str:
     if summary["hamming_loss"] is not None:
         names = {"accuracy": "exact match", "hamming_loss": "Hamming loss", "samples_f1": "samples F1"}
@@ -54,7 +70,7 @@ def headline(summary: Row) -> str:
         names = {"accuracy": "accuracy", "balanced_accuracy": "balanced", "kappa": "kappa", "mcc": "MCC"}
         if summary["classes"] > 2 and summary["kappa_quadratic"] is not None:
             names["kappa_quadratic"] = "quadratic kappa"
-    band = {"kappa": f" ({summary['kappa_band']})" * bool(summary["kappa_band"])}
+    band = {"kappa": f" ({summary['kappa_band']})"} if summary["kappa_band"] else {}
     return "   ".join(f"{title} {readable(summary[name])}{band.get(name, '')}" for name, title in names.items())
 
 
@@ -86,7 +102,7 @@ def matrix(report: Report) -> Table:
     cells = {(pair["actual"], pair["predicted"]): pair["weight"] for pair in report.matrix}
     others = sorted({label for pair in cells for label in pair if label is not None})
     labels = list(dict.fromkeys([*(row["class"] for row in report.classes), *others]))
-    answers = [*labels, *[None] * bool(report.summary["unanswered"])]
+    answers = [*labels, None] if report.summary["unanswered"] else [*labels]
     rows = [[shortened(actual, 24), *(cells.get((actual, answer), 0) for answer in answers)] for actual in labels]
     styles = {
         (i, j): BOLD if i == j - 1 else DIM
@@ -118,7 +134,7 @@ def worst(rows: Sequence[Row], metric: str, size: str, what: str) -> tuple[list[
 
 
 def classes(report: Report) -> Iterator[Block]:
-    summary, rates = report.summary, ["precision", "recall", "f1", *["f_beta"] * ("macro_f_beta" in report.summary)]
+    summary, rates = report.summary, averaged_rates(report.has_beta)
     rows, note = worst(report.classes, "f1", "support", "classes")
     yield Heading("Classes")
     yield from note
@@ -152,7 +168,7 @@ def scores(report: Report) -> Iterator[Block]:
     threshold = report.definition.threshold
     yield Heading("Scores" if threshold is None else f"Scores (predicted positive from {threshold})")
     yield from note
-    yield Table.of(rows, ["class", *SCORE_METRICS])
+    yield Table.of(rows, ["class", *metrics_of("score_metrics")])
     if len(report.scores) > 1:
         yield Table.of(
             [{name: value for name, value in report.score_summary.items() if name != "model" and value is not None}]
@@ -173,7 +189,7 @@ def intervals(report: Report) -> Iterator[Block]:
     yield Table.of(rows, ["metric", *["class"] * bool(aucs), "value", "low", "high", "method"], max_width=None)
 
 
-def groups(report: Report, grouping: Grouping) -> Iterator[Block]:
+def groups(report: Report, grouping: Breakdown) -> Iterator[Block]:
     rows, note = worst(grouping.rows, "macro_f1", "n", "groups")
     if grouping.keys == ["period"] and note:
         rows = grouping.rows[-MAX_ROWS:]
@@ -186,7 +202,7 @@ def groups(report: Report, grouping: Grouping) -> Iterator[Block]:
         "macro_precision",
         "macro_recall",
         "macro_f1",
-        "micro_f1" if report.definition.multilabel else "kappa",
+        report.definition.task.agreement,
     ]
     names += [name for name in ("macro_f_beta", "macro_roc_auc") if name in rows[0]]
     rows = [

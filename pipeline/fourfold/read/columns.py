@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
-from fourfold.definition import name_key
 from fourfold.errors import InputError, listing, shown, suggestion
+from fourfold.spelling import name_key
 
 USUAL_NAMES = {
     "actual": ("actual", "y_true", "truth", "true_label", "ground_truth", "gold", "label", "target"),

@@ -11,8 +11,8 @@ from fourfold.engine import ArrowStream
 from fourfold.errors import InputError
 from fourfold.read.failures import DAMAGED, explaining, first_line
 from fourfold.read.source import Reading
-from fourfold.read.spelling import spelled
 from fourfold.read.tables import Table, fields_of
+from fourfold.spelling import spelled
 
 if TYPE_CHECKING:
     import polars as pl

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fourfold.definition import name_key
 from fourfold.errors import InputError, listing
 from fourfold.job import Job
 from fourfold.read.columns import USUAL_NAMES, columns_by_class
+from fourfold.spelling import name_key
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
@@ -20,10 +20,11 @@ class Clues:
     """The names that a job expects in a header, and the option that each one serves."""
 
     def __init__(self, job: Job) -> None:
-        single = {
-            option: getattr(job, option) for option in (*LABELS, "weight", "count", "score", "time", "truth_time")
-        }
-        named = [(name, name) for name in (*job.by, *job.id, *job.carry)] + [("scores", name) for name in job.scores]
+        options = (*LABELS, "weight", "count", "score", "time", "truth_time", "model_column")
+        single = {option: getattr(job, option) for option in options}
+        repeated = [name for names in job.repeated.values() for name in names]
+        named = [(name, name) for name in (*job.by, *job.id, *job.carry, *repeated)]
+        named += [("scores", name) for name in job.scores]
         named += [(option, name) for option, name in single.items() if isinstance(name, str)]
         named += [(role, name) for role in LABELS if single[role] is None for name in USUAL_NAMES[role]]
         self.roles = {name_key(name): role for role, name in named}

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from fourfold.errors import InputError, counted, shown
-from fourfold.read.spelling import is_collection, spelled
+from fourfold.spelling import is_collection, spelled
 
 EXACT_IN_A_DOUBLE = 2**53
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import duckdb
 
-from fourfold.definition import name_key
 from fourfold.disk.open_files import first_bytes
 from fourfold.engine import literal
 from fourfold.errors import InputError, counted, listing
@@ -21,6 +20,7 @@ from fourfold.read.parquet import parquet_tables
 from fourfold.read.paths import expanded, format_by_name, partitions, readable
 from fourfold.read.source import Reading, Source
 from fourfold.read.tables import Field, Table, Tables
+from fourfold.spelling import name_key
 
 SCHEME = re.compile(r"([a-z][\w+:]+)://", re.IGNORECASE)
 S3_SCHEMES = ("s3", "s3a")

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
-from fourfold.definition import name_key
 from fourfold.engine import identifier, literal
 from fourfold.errors import FourfoldError, InputError, listing, shown
 from fourfold.read.failures import explained, refusal
 from fourfold.read.source import Reading, Source
+from fourfold.spelling import name_key
 
 INTEGERS = {sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")}
 NO_TYPE = '"NULL"'

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from fourfold.definition import name_key
 from fourfold.errors import InputError, counted, listing, shown
 from fourfold.read.failures import RAGGED
 from fourfold.read.files import File, scratch_file
 from fourfold.read.header import Header, Row, filled, is_number
 from fourfold.read.source import Reading
 from fourfold.read.totals import Body, examples_among, may_be_total
+from fourfold.spelling import name_key
 
 UNIT = re.compile(r"[(\[].*[)\]]|[-–—%#]*|text|str(ing)?|char|int(eger)?|float|double|number|date|label|class", re.I)
 RULE = re.compile(r"[-=:]{6,}")

@@ -11,9 +11,9 @@ from fourfold.read.failures import DAMAGED
 from fourfold.read.files import File
 from fourfold.read.header import SEARCHED_ROWS, Clues, Row, checked_header, find_header
 from fourfold.read.source import Reading
-from fourfold.read.spelling import spelled
 from fourfold.read.tables import Table
 from fourfold.read.tidy import tidy_copy
+from fourfold.spelling import spelled
 
 
 def workbook_tables(files: Sequence[File], reading: Reading, *, is_truth: bool) -> list[Table]:

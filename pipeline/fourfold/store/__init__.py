@@ -1,1 +1,1 @@
-"""Step 3: land the counts in the store, and keep the store sound."""
+"""The store: its file and catalog, landing runs in it, and choosing rows of it."""

@@ -1,72 +1,102 @@
-"""Put the contents of sql/ into a database, and keep them up to date."""
+"""Put the tables, views and macros of sql/ into a database, and keep them up to date."""
 
-import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
-from pathlib import Path
+from typing import Any
 
-from fourfold.engine import Connection, identifier, literal, rows
+from fourfold.engine import Connection, identifier, literal, rows, values
 from fourfold.errors import InputError, listing
+from fourfold.sql_models import macros, sources
+from fourfold.store.shape import Shape
 
-FORMAT_VERSION = 1
-# The SQL that takes the tables from a version to the next. A change to sql/1_tables needs an entry here.
-MIGRATIONS: dict[int, str] = {}
+FORMAT_VERSION = 2
 
-CREATED = re.compile(r"^create (?:or replace )?(table|view|macro) (\w+)", re.MULTILINE)
-VIEW = re.compile(r"^(create or replace|comment on) view .*?;\n", re.MULTILINE | re.DOTALL)
-COLUMN_COMMENT = re.compile(r"^comment on column (\w+)\.(\w+) is\s+('(?:[^']|'')*');\n", re.MULTILINE)
+
+@dataclass(frozen=True)
+class Meta:
+    """The row of fourfold_meta."""
+
+    format_version: int = FORMAT_VERSION
+    catalog_digest: str | None = None
+    objects: Sequence[str] = ()
+    last_run_id: int = 0
+    shape: str | None = None
+    score_digest: str | None = None
+
+    @property
+    def is_fresh(self) -> bool:
+        return (self.format_version, self.catalog_digest) == (FORMAT_VERSION, digest())
 
 
 @cache
-def script(pattern: str) -> str:
-    """The matching files of sql/, whose names give their order."""
-    folder = Path(import_module("fourfold.sql").__path__[0])
-    return "\n".join(path.read_text("utf-8") for path in sorted(folder.glob(pattern)))
-
-
-def tables() -> str:
-    return script("1_tables/*.sql")
-
-
-def views_and_macros() -> str:
-    return script("[2-9]_*/*.sql")
-
-
-def staging_macros() -> str:
-    """The few macros that folding needs, for a connection that has no catalog."""
-    return script("2_formulas/[1-4]_*.sql")
-
-
 def digest() -> str:
-    return f"{zlib.crc32(views_and_macros().encode()):08x}"
+    return f"{zlib.crc32(''.join(sources().values()).encode()):08x}"
 
 
-def names(sql: str) -> list[str]:
-    return [name for _, name in CREATED.findall(sql)]
+@cache
+def tables() -> dict[str, str]:
+    return dict(macros.tables())
+
+
+def create_tables(connection: Connection, names: Iterable[str], temporary: bool = False) -> None:
+    kind = "temp table" if temporary else "table"
+    connection.execute("".join(f"create {kind} {name} ({tables()[name]});" for name in names))
+
+
+@cache
+def views(shape: str) -> list[dict[str, Any]]:
+    """For a shape in JSON, each with the keys of the macro `view`."""
+    needs = Shape.from_json(shape).for_sql()
+    return [*macros.row_views(needs), *macros.count_views(needs), *macros.score_views()]
+
+
+@cache
+def stored_macros() -> list[dict[str, Any]]:
+    return [*macros.scalar_macros(), *macros.table_macros()]
 
 
 def public_views() -> list[str]:
-    return [
-        name
-        for kind, name in CREATED.findall(views_and_macros())
-        if kind == "view" and not name.startswith("fourfold_")
-    ]
+    return [view["name"] for view in views(Shape().to_json()) if view["about"]]
 
 
-def in_memory() -> tuple[str, str]:
-    """The tables and macros, and apart from them the views, which take longest and which few calls need."""
-    sql = COLUMN_COMMENT.sub("", views_and_macros())
-    return tables() + VIEW.sub("", sql), "".join(match[0] for match in VIEW.finditer(sql))
+def object_names() -> list[str]:
+    return [one["name"] for one in (*views(Shape().to_json()), *stored_macros())]
 
 
-def read_meta(connection: Connection, place: str) -> dict[str, object] | None:
+def create_macros(connection: Connection) -> None:
+    statements = []
+    for macro in stored_macros():
+        statements.append(f"create macro {macro['name']}{macro['text']}")
+        if macro["about"]:
+            statements.append(f"comment on {macro['kind']} {macro['name']} is {literal(macro['about'])}")
+    connection.execute(";\n".join(statements))
+
+
+def create_views(connection: Connection, shape: Shape) -> None:
+    statements = []
+    for view in views(shape.to_json()):
+        name = view["name"]
+        statements.append(f"create or replace view {name} as {view['query']}")
+        if view["about"]:
+            statements.append(f"comment on view {name} is {literal(view['about'])}")
+        for column, about in view["columns"].items():
+            statements.append(f"comment on column {name}.{identifier(column)} is {literal(about)}")
+    connection.execute(";\n".join(statements))
+
+
+def create_temporary_views(connection: Connection, shape: Shape) -> None:
+    """For one connection, which may never read them, so they are not bound until it does."""
+    for view in views(shape.to_json()):
+        connection.execute(f"create temp view {view['name']} with (defer_binding = true) as {view['query']}")
+
+
+def read_meta(connection: Connection, place: str) -> Meta | None:
     """None for a database that fourfold has not written to, but could."""
-    if not rows(
-        connection, "from duckdb_tables() where table_name = 'fourfold_meta' and database_name = current_database()"
-    ):
-        refuse_clashes(connection, place, names(tables() + views_and_macros()))
+    query = "select 1 from duckdb_tables() where table_name = 'fourfold_meta' and database_name = current_database()"
+    if not values(connection, query):
+        refuse_clashes(connection, place, [*tables(), *object_names()])
         return None
     [meta] = rows(connection, "from fourfold_meta")
     if meta["format_version"] > FORMAT_VERSION:
@@ -74,11 +104,12 @@ def read_meta(connection: Connection, place: str) -> dict[str, object] | None:
             f"{place} was written by a newer fourfold: its format version is {meta['format_version']}, "
             f"and this one reads up to {FORMAT_VERSION}. Upgrade fourfold."
         )
-    return meta
+    return Meta(**meta)
 
 
-def is_fresh(meta: Mapping[str, object]) -> bool:
-    return (meta["format_version"], meta["catalog_digest"]) == (FORMAT_VERSION, digest())
+def write_meta(connection: Connection, meta: Meta) -> None:
+    row = ", ".join(f"{literal(value)} as {name}" for name, value in vars(meta).items())
+    connection.execute(f"delete from fourfold_meta; insert into fourfold_meta by name select {row}")
 
 
 def existing_objects(connection: Connection) -> dict[str, str]:
@@ -102,62 +133,9 @@ def refuse_clashes(connection: Connection, place: str, wanted: Sequence[str]) ->
         )
 
 
-def prepare(connection: Connection, place: str, columns: Mapping[str, Sequence[str]], is_new: bool = False) -> bool:
-    """Bring the store up to date, with these text columns in these tables. Whether it had other SQL before."""
-    meta = None if is_new else read_meta(connection, place)
-    if meta is None:
-        connection.execute(f"{tables()} insert into fourfold_meta values ({FORMAT_VERSION}, null, [], 0)")
-    stale = meta is not None and not is_fresh(meta)
-    if stale:
-        upgrade(connection, place)
-    added = [
-        f"alter table {table} add column if not exists {identifier(column)} varchar;"
-        for table, wanted in columns.items()
-        for column in wanted
-        if stored_spelling(connection, table, column) is None
-    ]
-    if added or stale or meta is None:
-        connection.execute("".join(added) or "select 1")
-        create_views(connection)
-    return stale
-
-
-def stored_spelling(connection: Connection, table: str, column: str) -> str | None:
-    """DuckDB ignores the case of ASCII letters in names, and of no others."""
-    stored = connection.sql(f"from {table}").columns
-    return next((name for name in stored if name.encode().lower() == column.encode().lower()), None)
-
-
-def upgrade(connection: Connection, place: str) -> None:
-    [meta] = rows(connection, "from fourfold_meta")
-    refuse_clashes(connection, place, [name for name in names(views_and_macros()) if name not in meta["objects"]])
+def drop_objects(connection: Connection, place: str, meta: Meta) -> None:
+    """The views and macros of another version of sql/. The user's own stay."""
+    refuse_clashes(connection, place, [name for name in object_names() if name not in meta.objects])
     for name, kind in existing_objects(connection).items():
-        if name in meta["objects"] and kind != "table":
+        if name in meta.objects and kind != "table":
             connection.execute(f"drop {kind} {identifier(name)}")
-    for version in range(meta["format_version"], FORMAT_VERSION):
-        connection.execute(MIGRATIONS[version])
-
-
-def create_views(connection: Connection) -> None:
-    """A column that stands in several views is described once in sql/, and takes that comment everywhere."""
-    sql = views_and_macros()
-    connection.execute(COLUMN_COMMENT.sub("", sql))
-    stated = {(view, column): text for view, column, text in COLUMN_COMMENT.findall(sql)}
-    columns = connection.execute(
-        "select table_name, column_name from duckdb_columns() "
-        f"where database_name = current_database() and schema_name = 'main' and table_name in {literal(public_views())}"
-    ).fetchall()
-
-    def comment(view: str, column: str) -> str:
-        candidates = [key for key in stated if key[1] == column]
-        # Of two meanings, such as a class's accuracy and a model's, take that of the view with the nearest name.
-        nearest = max(candidates, key=lambda key: (key[0] == view, view.endswith(key[0])), default=None)
-        return stated[nearest] if nearest else "'A slice or carried column, as text. NULL where empty or not used.'"
-
-    connection.execute(
-        "".join(f"comment on column {view}.{identifier(name)} is {comment(view, name)};" for view, name in columns)
-    )
-    connection.execute(
-        f"update fourfold_meta set format_version = {FORMAT_VERSION}, catalog_digest = ?, objects = ?",
-        [digest(), names(sql)],
-    )

@@ -114,17 +114,20 @@ class StoreFile:
         # Whatever is at the path has been opened as a DuckDB file by now.
         output = Output(self.place, "store", [self.path], is_earlier_output=Path.is_file)
         with ExitStack() as stack:
-            # It stays open until the rename: closing any descriptor of a file drops the process's lock on it.
-            original = stack.enter_context(self.path.open("rb")) if copy else None
+            original = stack.enter_context(ExitStack())  # It closes last, after the rename.
             draft = stack.enter_context(output.replacing())[self.path]
-            if original:
-                with draft.open("wb") as target:
-                    shutil.copyfileobj(original, target, 1 << 20)
-                if log_of(self.path).exists():
-                    shutil.copyfile(log_of(self.path), log_of(draft))
+            if copy:
+                self.copy_to(draft, original)
             options = "read_write" if copy else f"storage_version {literal(STORAGE_VERSION)}"
             with attached(connection, draft, self.name, options):
                 yield
+
+    def copy_to(self, path: Path, until: ExitStack) -> None:
+        """The original stays open `until` that closes: closing any descriptor of a file drops the process's lock."""
+        with path.open("wb") as target:
+            shutil.copyfileobj(until.enter_context(self.path.open("rb")), target, 1 << 20)
+        if log_of(self.path).exists():
+            shutil.copyfile(log_of(self.path), log_of(path))
 
     @contextmanager
     def opened(self, connection: Connection, name: str, options: str) -> Iterator[None]:

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
+from fourfold.aggregate.stage import Staged
 from fourfold.definition import Definition
-from fourfold.engine import Connection, rows
+from fourfold.engine import Connection, literal, rows
 from fourfold.errors import InputError, counted, listing, shown
-from fourfold.fold.stage import Staged
 from fourfold.periods import Window, floor, shift, spelled, zone
 from fourfold.store.selection import LABELLED, Selection
 
@@ -24,20 +23,19 @@ class Volume(NamedTuple):
 Volumes = dict[datetime, Volume]  # by period
 
 
-def refuse_taken_name(current: Selection, identity: str) -> None:
-    [newest] = rows(
-        current.connection, f"select source, source_identity from fourfold_runs where run_id = {current.newest_run}"
-    )
-    if not identity:
-        raise InputError(
-            f"these rows have no name of their own, and the store already has a model {shown(current.model)}. "
-            "Name them with --model, or model= in Python. With that same name, they supersede its rows."
-        )
-    if newest["source_identity"] != identity:
-        raise InputError(
-            f"the model {shown(current.model)} holds rows from another source ({newest['source']}). Name this one with "
-            f"--model, or add --model {shown(current.model)} to supersede those rows."
-        )
+def check(current: Selection, staged: Staged, replace: bool) -> list[str]:
+    """For one of the run's models. Gives notes."""
+    [definition] = (model.definition for model in staged.models if model.name == current.model)
+    if staged.window:
+        refuse_other_definition(current, definition)
+        refuse_moved_ids(current, staged)
+    return [] if replace else refuse_lost_history(current, staged, definition)
+
+
+def arriving_rows(staged: Staged, table: str, model: str) -> str:
+    own = f"model = {literal(model)}" if "model" in staged.keys else "true"
+    period = "period" if "period" in staged.keys else "null::timestamp as period"
+    return f"(select columns(lambda name: name <> 'period'), {period} from ({staged.queries[table]}) where {own})"
 
 
 def refuse_other_definition(current: Selection, definition: Definition) -> None:
@@ -49,13 +47,13 @@ def refuse_other_definition(current: Selection, definition: Definition) -> None:
         )
 
 
-def refuse_lost_history(current: Selection, staged: Staged) -> list[str]:
+def refuse_lost_history(current: Selection, staged: Staged, new: Definition) -> list[str]:
     """The guard against a source with a hole in it replacing what was complete. Gives a note on a small loss."""
-    old, new = current.definition, staged.definition
+    old = current.definition
     if old.grain is None:
         return []
-    replaced = volumes(current.connection, replace(current, window=staged.window).folded())
-    arriving = volumes(current.connection, f"({staged.queries['fourfold_folded']})")
+    replaced = volumes(current.connection, current.narrowed(window=staged.window).rows("fourfold_counts", ["period"]))
+    arriving = volumes(current.connection, arriving_rows(staged, "fourfold_counts", current.model))
     model = f"model {shown(current.model)}"
     if new.grain is None:
         size, size_before = (sum(volume.rows for volume in side.values()) for side in (arriving, replaced))
@@ -69,10 +67,10 @@ def refuse_lost_history(current: Selection, staged: Staged) -> list[str]:
     return refuse_lost_labels(replaced, arriving, model, by_period=(old.grain, old.tz) == (new.grain, new.tz))
 
 
-def volumes(connection: Connection, folded: str) -> Volumes:
+def volumes(connection: Connection, counts: str) -> Volumes:
     query = f"""
         select period, sum(n), coalesce(sum(n) filter ({LABELLED}), 0)
-        from (select label_sets from fourfold_folded where false union all by name from {folded})
+        from (select label_sets from fourfold_counts where false union all by name from {counts})
         where n > 0 group by period order by period"""
     return {period: Volume(*sizes) for period, *sizes in connection.execute(query).fetchall()}
 
@@ -133,8 +131,9 @@ def rezoned(moment: datetime, source: Definition, target: Definition) -> datetim
 def refuse_moved_ids(current: Selection, staged: Staged) -> None:
     if "fourfold_examples" not in staged.queries:
         return
-    kept = f"from {current.beside('fourfold_examples')} where not ({staged.window.holds('period')})"
-    query = f"select id, period from ({kept}) semi join ({staged.queries['fourfold_examples']}) using (id) limit 1"
+    kept = f"from {current.rows('fourfold_examples', ['period'])} where not ({staged.window.holds('period')})"
+    arriving = arriving_rows(staged, "fourfold_examples", current.model)
+    query = f"select id, period from ({kept}) semi join {arriving} using (id) limit 1"
     for row in rows(current.connection, query):
         raise InputError(
             f"the id {shown(row['id'])} is already current in the period {spelled(row['period'])} of model "

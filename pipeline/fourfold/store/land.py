@@ -1,168 +1,145 @@
-"""Land a staged run: in a store, after its guards, or as temporary tables that stand in for an empty store's."""
+"""Land a staged run: check it against what its models hold, and add its rows. Nothing that is there changes."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from fourfold.definition import History, name_key
-from fourfold.engine import Connection, identifier, literal, rows, values
-from fourfold.errors import counted, listing
-from fourfold.fold.binary import everything_else
-from fourfold.fold.stage import Staged
-from fourfold.periods import Window, span
-from fourfold.store import catalog, guards
-from fourfold.store.selection import Selection, all_models
+from fourfold.aggregate.stage import Staged, StagedModel
+from fourfold.engine import Connection, literal, rows
+from fourfold.errors import counted, listing, shown
+from fourfold.periods import span
+from fourfold.sql_models import render
+from fourfold.store import guards
+from fourfold.store.history import Origin, newest_runs, refuse_taken_name
+from fourfold.store.models import Model, read_models
+from fourfold.store.selection import Selection
+from fourfold.store.shape import Shape, carried_column
+
+CACHE_TABLES = ("fourfold_score_cache", "fourfold_threshold_cache")
 
 
 @dataclass(frozen=True)
-class Origin:
-    """Where a run came from."""
+class Ground:
+    """What a run lands on. By default, an empty store."""
 
-    model: str
-    named: bool  # whether the user chose the model's name
-    source: str
-    identity: str
-    options: dict[str, object]
-    replace: bool
+    run_id: int = 1
+    first_group_id: int = 1
+    models: Sequence[Model] = ()  # those of the run's that the store has
+    shape: Shape | None = None
 
-
-def read_history(connection: Connection, origin: Origin) -> History:
-    """Also refuses early a name that the landing would refuse."""
-    current = next(iter(all_models(connection, origin.model)), None)
-    if current is None:
-        return History()
-    if not origin.named:
-        guards.refuse_taken_name(current, origin.identity)
-    slices = {
-        name_key(name): values(connection, f"select distinct {identifier(name)} from {current.folded()} order by 1")
-        for name in current.definition.slices
-    }
-    [options] = values(connection, f"select options from fourfold_runs where run_id = {current.newest_run}")
-    return History(current.definition, frozenset(current.labels()), slices, json.loads(options))
+    def spelling(self, name: str) -> str:
+        return self.shape.spelling(name) if self.shape else name
 
 
-def land(connection: Connection, staged: Staged, origin: Origin) -> tuple[Selection, list[str]]:
-    """Within a transaction on an up-to-date store. Gives the run's rows, and a note on what it superseded."""
-    notes, size_before = [], 0
-    for current in all_models(connection, origin.model):
-        if not origin.named:
-            guards.refuse_taken_name(current, origin.identity)
-        if staged.window:
-            guards.refuse_other_definition(current, staged.definition)
-            guards.refuse_moved_ids(current, staged)
-        size_before = current.size()
-        if not origin.replace:
-            notes += guards.refuse_lost_history(current, staged)
-        notes += supersede(current, staged.window)
-
-    [run_id] = values(connection, "update fourfold_meta set last_run_id = last_run_id + 1 returning last_run_id")
-    slices = [str(catalog.stored_spelling(connection, "fourfold_folded", name)) for name in staged.definition.slices]
-    for table, query in table_rows(staged, origin, run_id, slices, size_before).items():
-        connection.execute(f"insert into {table} by name {query}")
-    current = Selection(connection, origin.model, staged.definition, run_id)
-    if staged.window:
-        merge_negatives(current)
-    if staged.definition.scored or (notes and not staged.window):
-        refresh_scores(current, staged.window)
-    return Selection(connection, origin.model, staged.definition, run_id, staged.window, run_id), notes
+def written_tables(staged: Staged) -> list[str]:
+    """Those that a run fills in an empty store."""
+    caches = CACHE_TABLES if "fourfold_scores" in staged.queries else ()
+    return ["fourfold_runs", "fourfold_groups", *staged.queries, *caches]
 
 
-def land_in_memory(connection: Connection, staged: Staged, origin: Origin) -> Selection:
-    """The shared views find this connection's temporary objects first. Rows are not copied, only viewed."""
-    blanks = {"fourfold_folded": {"label_sets"}, "fourfold_examples": {"score", "scores"}}
-    for table, query in table_rows(staged, origin, 1, list(staged.definition.slices), 0).items():
-        if table in blanks or table == "fourfold_scores":
-            query = f"from memory.main.{table} where false union all by name {query}"
-        connection.execute(
-            f"create temp {'table' if table in ('fourfold_folded', 'fourfold_listed') else 'view'} {table} as {query}"
-        )
-    selection = Selection(connection, origin.model, staged.definition, 1, run_id=1)
-    if staged.definition.scored:
-        for table in ("fourfold_score_cache", "fourfold_threshold_cache"):
-            connection.execute(f"create temp table {table} as from memory.main.{table}")
-        refresh_scores(selection, Window())
-    return selection
+def land(connection: Connection, staged: Staged, origin: Origin, ground: Ground) -> tuple[Selection, list[str]]:
+    """Gives the run's rows, and notes on what it superseded."""
+    notes, sizes, runs = [], {}, newest_runs(connection, ground.models)
+    for model in ground.models:
+        current = Selection(connection, [model])
+        refuse_taken_name(runs[model.name], origin)
+        sizes[model.name] = current.size()
+        found = guards.check(current, staged, origin.replace)
+        found += supersede(current.narrowed(window=staged.window), ground.run_id)
+        notes += [f"{shown(model.name)}: {note}" if len(staged.models) > 1 else note for note in found]
 
+    slices = [ground.spelling(name) for name in staged.slices.values()]
+    described = [run_row(one, staged, origin, ground, sizes.get(one.name, 0)) for one in staged.models]
+    listed = ", ".join(f"({', '.join(row.values())})" for row in described)
+    connection.execute(f"insert into fourfold_runs ({', '.join(described[0])}) values {listed}")
+    group_ids = add_groups(connection, staged, ground, slices)
+    for table in staged.queries:
+        add_rows(connection, table, staged, group_ids)
 
-def refresh_scores(selection: Selection, changed: Window) -> None:
-    """Periods outside the changed window keep their metrics."""
-    model = literal(selection.model)
-    selection.connection.execute(f"""
-        delete from fourfold_score_cache where model = {model} and (period is null or {changed.holds("period")});
-        delete from fourfold_threshold_cache where model = {model}""")
-    if selection.definition.scored:
+    models = [Model(one.name, one.definition, ground.run_id, slices) for one in staged.models]
+    if ground.models:
+        models = read_models(connection, [one.name for one in staged.models])
+    if "fourfold_scores" in staged.queries or any(model.definition.scored for model in ground.models):
         from fourfold.store import score_cache
 
-        score_cache.fill(selection, changed)
+        for current in Selection(connection, models, group_ids=None if ground.models else group_ids).each():
+            score_cache.refresh(current, staged.window)
+    return Selection(connection, models, staged.window, ground.run_id, group_ids=group_ids), notes
 
 
-def table_rows(staged: Staged, origin: Origin, run_id: int, slices: list[str], size_before: int) -> dict[str, str]:
-    """The query that gives each table its new rows."""
-    definition = staged.definition
-    run = {
-        "landed_at": literal(datetime.now(UTC).replace(tzinfo=None)),
-        "source": literal(origin.source),
-        "source_identity": literal(origin.identity),
-        "options": literal(json.dumps(origin.options, ensure_ascii=False, default=str)),
-        "definition": literal(definition.to_json()),
-        "since": f"{literal(staged.window.since)}::timestamp",
-        "until": f"{literal(staged.window.until)}::timestamp",
-        "untimed": f"{staged.untimed}::bigint",
-        "unscored": f"{staged.unscored}::bigint",
-        "size_before": f"{size_before}::bigint",
-        "slices": f"{literal(slices)}::varchar[]",
-        "carried": f"{literal(staged.carried)}::varchar[]",
-        "classes_digest": f"md5({literal(json.dumps(definition.classes) if definition.classes else None)}::varchar)",
-        "weighted": literal(definition.weighted),
-        "multilabel": literal(definition.multilabel),
-        "unit_weights": literal(staged.unit_weights),
+def run_row(model: StagedModel, staged: Staged, origin: Origin, ground: Ground, size_before: int) -> dict[str, str]:
+    definition = model.definition
+    row = {
+        "run_id": ground.run_id,
+        "model": model.name,
+        "landed_at": datetime.now(UTC).replace(tzinfo=None),
+        "source": origin.source,
+        "source_identity": origin.identity,
+        "options": json.dumps(origin.options, ensure_ascii=False, default=str),
+        "since": staged.window.since,
+        "until": staged.window.until,
+        "untimed": model.untimed,
+        "size_before": size_before,
+        "definition": definition.to_json(),
+        "task": definition.task.name,
+        "weighted": definition.weighted,
+        "classes": definition.classes,
+        "slices": [ground.spelling(name) for name in definition.slices],
+        "positive": definition.positive,
+        "negative": model.negative,
+        "unit_weights": staged.unit_weights,
     }
-    own = f"{literal(origin.model)} as model, {run_id}::bigint as run_id"
-    listed_by = f"{run_id if definition.classes else 'null'}::bigint as listed_by"
-    queries = {"fourfold_runs": f"select {own}, {', '.join(f'{value} as {name}' for name, value in run.items())}"}
-    if definition.classes:
-        queries["fourfold_listed"] = (
-            f"select {listed_by}, * from unnest({literal(definition.classes)}) with ordinality as _(class, position)"
-        )
-    for table, query in staged.queries.items():
-        extra = f", {listed_by}, false as superseded" if table == "fourfold_folded" else ""
-        queries[table] = f"select {own}, *{extra} from ({query})"
-    return queries
+    carried = [
+        f"({literal(name)}, {literal(kind)}, {literal(carried_column(name, kind))})"
+        for name, kind in staged.carried.values()
+    ]
+    return {name: literal(value) for name, value in row.items()} | {"carried": f"[{', '.join(carried)}]"}  # type: ignore[arg-type]
 
 
-def needed_columns(staged: Staged) -> dict[str, list[str]]:
-    slices = list(staged.definition.slices)
-    return {"fourfold_folded": slices, "fourfold_scores": slices, "fourfold_examples": [*slices, *staged.carried]}
+def add_groups(connection: Connection, staged: Staged, ground: Ground, slices: list[str]) -> range:
+    """Gives their ids. Where there are several, the table `staged_keys` has each id with its keys."""
+    groups, count = f"(select {ground.first_group_id} as group_id, * from ({staged.groups}))", 1
+    if staged.keys:
+        number = f"{ground.first_group_id - 1} + row_number() over (order by {', '.join(staged.keys)})"
+        query = f"create temp table staged_keys as select {number} as group_id, * from ({staged.groups})"
+        groups, [(count,)] = "staged_keys", connection.execute(query).fetchall()
+    model = "model" if "model" in staged.keys else literal(staged.models[0].name)
+    period = "period" if "period" in staged.keys else "null"
+    connection.execute(f"""
+        insert into fourfold_groups
+        select group_id, {ground.run_id}, {model}, {period}, map({literal(slices)}, [{", ".join(staged.slices)}]), unscored
+        from {groups}""")
+    return range(ground.first_group_id, ground.first_group_id + count)
 
 
-def supersede(current: Selection, window: Window) -> list[str]:
-    chosen = f"model = {literal(current.model)} and not superseded and {window.holds('period')}"
+def add_rows(connection: Connection, table: str, staged: Staged, group_ids: range) -> None:
+    carried = staged.carried if table == "fourfold_examples" else {}
+    columns = ["groups.group_id" if staged.keys else f"{group_ids[0]} as group_id"]
+    for alias, (name, kind) in carried.items():
+        connection.execute(f"alter table {table} add column if not exists {carried_column(name, kind)} {kind}")
+        columns.append(f"landed.{alias}::{kind} as {carried_column(name, kind)}")
+    left_out = ", ".join([*staged.keys, *carried])
+    columns.append(f"landed.* exclude ({left_out})" if left_out else "landed.*")
+    query = f"select {', '.join(columns)} from ({staged.queries[table]}) as landed"
+    if staged.keys:
+        query += f" join staged_keys as groups on {render('same', staged.keys, 'landed', 'groups')}"
+    connection.execute(f"insert into {table} by name {query}")
+
+
+def supersede(replaced: Selection, by_run: int) -> list[str]:
     [gone] = rows(
-        current.connection,
+        replaced.connection,
         "select list(distinct run_id order by run_id) as runs, sum(n) as n, count(distinct period) as periods, "
-        f"min(period) as first, max(period) as last from fourfold_folded where {chosen}",
+        f"min(period) as first, max(period) as last from {replaced.rows('fourfold_counts', ['run_id', 'period'])}",
     )
     if not gone["runs"]:
         return []
-    current.connection.execute(f"update fourfold_folded set superseded = true where {chosen}")
-    periods = (
-        f" in {counted(gone['periods'], 'period')} ({span(gone['first'], gone['last'])})" if gone["periods"] else ""
+    replaced.connection.execute(
+        f"insert into fourfold_superseded select group_id, {by_run}, false from {replaced.groups()}"
     )
-    return [
-        f"Superseded {counted(gone['n'], 'row')}{periods} "
-        f"of run{'s' * (len(gone['runs']) > 1)} {listing(gone['runs'], 5)}."
-    ]
-
-
-def merge_negatives(current: Selection) -> None:
-    """Once periods differ in the label that they set against the positive one, it is `not LABEL` in all."""
-    positive = current.definition.positive
-    if positive is None or len(current.labels()) <= 2:
-        return
-    for table in ("fourfold_folded", "fourfold_examples"):
-        for column in ("actual", "predicted"):
-            current.connection.execute(
-                f"update {table} set {column} = $3 where model = $1 and {column} not in ($2, $3) "
-                "and run_id in (select run_id from fourfold_current_periods)",
-                [current.model, positive, everything_else(positive)],
-            )
+    words = ["Superseded", counted(gone["n"], "row")]
+    if gone["periods"]:
+        words.append(f"in {counted(gone['periods'], 'period')} ({span(gone['first'], gone['last'])})")
+    words += ["of runs" if len(gone["runs"]) > 1 else "of run", listing(gone["runs"], 5)]
+    return [" ".join(words) + "."]

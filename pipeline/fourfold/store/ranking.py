@@ -1,4 +1,4 @@
-"""Sort scores into the points that sql/5_scores reads. numpy does it several times faster than a SQL window."""
+"""Sort scores into the points that sql/macros/scores reads. numpy does it several times faster than a SQL window."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -75,7 +75,7 @@ class Ranking:
     def points(self, scores: Array) -> Columns:
         (tp, tp_here), (fp, fp_here) = self.positives.locate(scores), self.negatives.locate(scores)
         constants = {
-            "grp": self.slot,
+            "slot": self.slot,
             "positives": self.positives.at_or_above[0],
             "negatives": self.negatives.at_or_above[0],
         }
@@ -104,14 +104,14 @@ class Ranking:
 
 
 def rank(positives: Columns, negatives: Columns) -> list[Ranking]:
-    """Each has `score`; `weight` unless all are 1; and `grp` unless there is one group. It may sort them in place."""
-    slots = 1 + max(int(side["grp"].max(initial=0)) for side in (positives, negatives)) if "grp" in positives else 1
+    """Each has `score`; `weight` unless all are 1; and `slot` unless there is one group. It may sort them in place."""
+    slots = 1 + max(int(side["slot"].max(initial=0)) for side in (positives, negatives)) if "slot" in positives else 1
 
     def parts(side: Columns) -> list[tuple[Array, Array | None]]:
-        if "grp" not in side:
+        if "slot" not in side:
             return [(side["score"], side.get("weight"))]
-        order = side["grp"].argsort(kind="stable")  # A radix sort, as long as the numbers fit 16 bits.
-        ends = np.bincount(side["grp"], minlength=slots).cumsum()[:-1]
+        order = side["slot"].argsort(kind="stable")  # A radix sort, as long as the numbers fit 16 bits.
+        ends = np.bincount(side["slot"], minlength=slots).cumsum()[:-1]
         weights = np.split(side["weight"].take(order), ends) if "weight" in side else [None] * slots
         return list(zip(np.split(side["score"].take(order), ends), weights, strict=True))
 

@@ -1,24 +1,27 @@
-"""The two places where results live: a file, or the temporary tables of one connection."""
+"""The two places where a store lives: a file, or the temporary tables of one connection."""
 
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from functools import cache, cached_property
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache
 
 from fourfold import engine
+from fourfold.aggregate.stage import Staged
 from fourfold.definition import History
-from fourfold.engine import Connection
+from fourfold.disk.scratch import temporary_folder, workspace
+from fourfold.engine import Connection, values
 from fourfold.errors import InputError
-from fourfold.fold.stage import Staged
 from fourfold.job import MEMORY, Location
-from fourfold.periods import Window
-from fourfold.store import catalog, land
+from fourfold.store import catalog
 from fourfold.store.file import StoreFile
-from fourfold.store.land import Origin
-from fourfold.store.prepared import MAX_ROWS, Fetched, Packed, Statements
-from fourfold.store.selection import Selection, all_models
+from fourfold.store.history import Origin, read_history
+from fourfold.store.land import Ground, written_tables
+from fourfold.store.models import read_models
+from fourfold.store.shape import Shape, read_shape
+from fourfold.store.transaction import Change, changing
+from fourfold.store.upkeep import Deleted
 
 SHARED_LOCK = threading.Lock()
 
@@ -29,62 +32,51 @@ class Store(ABC):
 
     @abstractmethod
     def staging(self) -> AbstractContextManager[Connection]:
-        """The connection on which a run is read and folded."""
+        """The connection on which a run is read and aggregated."""
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[Connection]:
-        """A connection that sees one whole state of the tables and macros."""
+        """A connection that sees one whole state of the tables."""
 
     def reading_views(self) -> AbstractContextManager[Connection]:
-        """The same, with the views."""
+        """The same, with the views and macros."""
         return self.reading()
 
     @abstractmethod
-    def history(self, origin: Origin) -> History: ...
-
-    def fetch_counts(self, connection: Connection, query: str, fetch: Callable[[Connection, str], Fetched]) -> Fetched:
-        """Run a query that reads only folded rows and listed classes."""
-        return fetch(connection, query)
-
-    def delete(self, choose: Callable[[Connection], list[int]]) -> list[int]:
-        """Delete runs with one of the functions in `upkeep`, and give their space back. Gives their ids."""
-        raise InputError(f"{self.place} keeps nothing, so there is nothing to delete.")
+    def history(self, origin: Origin, names: Sequence[str] | None) -> History: ...
 
     @abstractmethod
-    def landing(self, staged: Staged, origin: Origin) -> AbstractContextManager[tuple[Selection, list[str]]]:
-        """Gives the run's rows, and notes. An exception inside it undoes the run."""
+    def landing(self, staged: Staged) -> AbstractContextManager[Ground]:
+        """Makes room for a run on the staging connection. An exception inside it undoes the run."""
+
+    def delete(self, choose: Callable[[Connection, Change], Deleted]) -> Deleted:
+        """Delete with one of the functions in `upkeep`, and give the space back."""
+        raise InputError(f"{self.place} keeps nothing, so there is nothing to delete.")
 
 
 @cache
-def shared_catalog() -> Connection:
-    """Creating the macros costs more than a small evaluation, so each process does it once."""
+def shared_database() -> Connection:
+    """Starting a database costs more than a small evaluation, so each process does it once. Its tables stay empty."""
     connection = engine.connect()
-    connection.execute(catalog.in_memory()[0])
+    catalog.create_tables(connection, catalog.tables())
     return connection
 
 
 @cache
-def add_shared_views() -> None:
-    shared_catalog().execute(catalog.in_memory()[1])
-
-
-@cache
-def shared_statements() -> Statements:
-    return Statements(engine.session(shared_catalog()))
+def add_shared_macros() -> None:
+    catalog.create_macros(shared_database())
 
 
 class MemoryStore(Store):
+    """It holds one run, in temporary tables that hide the shared ones."""
+
     place = MEMORY
 
     def __init__(self) -> None:
         with SHARED_LOCK:
-            self.connection = engine.session(shared_catalog())
+            self.connection = engine.session(shared_database())
         self.lock = threading.RLock()
-
-    def reading_views(self) -> AbstractContextManager[Connection]:
-        with SHARED_LOCK:
-            add_shared_views()
-        return self.reading()
+        self.has_views = False
 
     def staging(self) -> AbstractContextManager[Connection]:
         return self.reading()
@@ -95,22 +87,23 @@ class MemoryStore(Store):
         with self.lock:
             yield self.connection
 
-    @cached_property
-    def packed(self) -> Packed | None:
-        query = "select count(*) + coalesce(sum(len(label_sets.classes)), 0) from fourfold_folded"
-        return Packed(self.connection) if engine.values(self.connection, query)[0] <= MAX_ROWS else None
+    @contextmanager
+    def reading_views(self) -> Iterator[Connection]:
+        with self.reading() as connection:
+            if not self.has_views:
+                with SHARED_LOCK:
+                    add_shared_macros()
+                catalog.create_temporary_views(connection, read_shape(connection, Shape()))
+                self.has_views = True
+            yield connection
 
-    def fetch_counts(self, connection: Connection, query: str, fetch: Callable[[Connection, str], Fetched]) -> Fetched:
-        if self.packed is None:
-            return fetch(connection, query)
-        return shared_statements().fetch(self.packed, query, fetch)
-
-    def history(self, origin: Origin) -> History:
+    def history(self, origin: Origin, names: Sequence[str] | None) -> History:
         return History()
 
     @contextmanager
-    def landing(self, staged: Staged, origin: Origin) -> Iterator[tuple[Selection, list[str]]]:
-        yield land.land_in_memory(self.connection, staged, origin), []
+    def landing(self, staged: Staged) -> Iterator[Ground]:
+        catalog.create_tables(self.connection, written_tables(staged), temporary=True)
+        yield Ground()
 
 
 class FileStore(Store):
@@ -124,58 +117,64 @@ class FileStore(Store):
     @contextmanager
     def staging(self) -> Iterator[Connection]:
         with engine.session(self.database) as self.connection:
-            self.connection.execute(catalog.staging_macros())
             yield self.connection
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
+        with self.reading_if_store() as connection:
+            if connection is None and self.file.exists():
+                raise InputError(f"{self.place} is a DuckDB file, but no run has landed in it. Check --db.")
+            if connection is None:
+                raise InputError(f"there is no store at {self.place}. Land a run first, or name the store with --db.")
+            yield connection
+
+    @contextmanager
+    def reading_if_store(self) -> Iterator[Connection | None]:
+        """A store that another version wrote is brought up to date first: in a copy, if this user may only read it."""
         if not self.file.exists():
-            raise InputError(f"there is no store at {self.place}. Land a run first, or name the store with --db.")
-        with engine.session(self.database) as connection:
-            with self.file.reading(connection):
+            yield None
+            return
+        with engine.session(self.database) as connection, ExitStack() as stack:
+            file = self.file
+            with file.reading(connection):
                 meta = catalog.read_meta(connection, self.place)
-                if meta is None:
-                    raise InputError(f"{self.place} is a DuckDB file, but no run has landed in it. Check --db.")
-                if catalog.is_fresh(meta):
-                    yield connection
+                if meta is None or meta.is_fresh:
+                    yield connection if meta else None
                     return
-            with self.writing(connection):
+                if not (os.access(file.path, os.W_OK) and os.access(file.path.parent, os.W_OK)):
+                    file = StoreFile(stack.enter_context(workspace(temporary_folder())) / file.path.name, file.wait)
+                    self.file.copy_to(file.path, stack)
+            with self.writing(connection, file):
                 pass
-            with self.file.reading(connection):
+            with file.reading(connection):
                 yield connection
 
     @contextmanager
-    def writing(self, connection: Connection, columns: Mapping[str, Sequence[str]] | None = None) -> Iterator[None]:
-        with self.file.writing(connection) as is_new:
-            if catalog.prepare(connection, self.place, columns or {}, is_new):
-                for selection in all_models(connection):  # The cache came from the SQL that was just replaced.
-                    land.refresh_scores(selection, Window())
-            yield
+    def writing(self, connection: Connection, file: StoreFile) -> Iterator[Change]:
+        with file.writing(connection) as is_new, changing(connection, self.place, is_new) as change:
+            yield change
 
-    def delete(self, choose: Callable[[Connection], list[int]]) -> list[int]:
+    def history(self, origin: Origin, names: Sequence[str] | None) -> History:
+        with self.reading_if_store() as connection:
+            return read_history(connection, origin, names) if connection else History()
+
+    @contextmanager
+    def landing(self, staged: Staged) -> Iterator[Ground]:
+        with self.writing(self.connection, self.file) as change:
+            change.last_run_id += 1
+            [last_group_id] = values(self.connection, "select coalesce(max(group_id), 0) from fourfold_groups")
+            models = read_models(self.connection, [model.name for model in staged.models])
+            yield Ground(change.last_run_id, last_group_id + 1, models, change.shape)
+
+    def delete(self, choose: Callable[[Connection, Change], Deleted]) -> Deleted:
         with self.reading():  # Refuses a file that is no store, which writing would turn into one.
             pass
         with engine.session(self.database) as connection:
-            with self.writing(connection):
-                deleted = choose(connection)
+            with self.writing(connection, self.file) as change:
+                deleted = choose(connection, change)
             if deleted:
                 self.file.compact(connection)
         return deleted
-
-    def history(self, origin: Origin) -> History:
-        if not self.file.exists():
-            return History()
-        with self.file.reading(self.connection):
-            meta = catalog.read_meta(self.connection, self.place)
-            if meta is None or catalog.is_fresh(meta):
-                return land.read_history(self.connection, origin) if meta else History()
-        with self.reading() as connection:
-            return land.read_history(connection, origin)
-
-    @contextmanager
-    def landing(self, staged: Staged, origin: Origin) -> Iterator[tuple[Selection, list[str]]]:
-        with self.writing(self.connection, land.needed_columns(staged)):
-            yield land.land(self.connection, staged, origin)
 
 
 def open_store(location: Location, wait: float) -> Store:

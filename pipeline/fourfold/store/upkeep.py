@@ -1,73 +1,115 @@
-"""Delete runs and models, within a transaction."""
+"""Delete runs, models and what has been superseded, within a transaction."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 from fourfold.definition import Definition
-from fourfold.engine import Connection, literal, rows, values
+from fourfold.engine import Connection, is_in, literal, rows, values
 from fourfold.errors import InputError, listing, shown
-from fourfold.periods import Window
-from fourfold.store.land import merge_negatives, refresh_scores
-from fourfold.store.selection import all_models, covered
+from fourfold.periods import Window, spelled
+from fourfold.sql_models import render
+from fourfold.store.land import CACHE_TABLES
+from fourfold.store.models import read_models
+from fourfold.store.selection import Selection
+from fourfold.store.transaction import Change
 
-ROW_TABLES = ("fourfold_folded", "fourfold_scores", "fourfold_examples")
-
-
-def prune(connection: Connection, keep: int) -> list[int]:
-    """Delete each model's wholly superseded runs but the newest `keep`."""
-    doomed = values(
-        connection,
-        "select run_id from runs where not is_current "
-        f"qualify row_number() over (partition by model order by run_id desc) > {keep} order by run_id",
-    )
-    delete_runs(connection, doomed)
-    return doomed
+ROW_TABLES = ("fourfold_scores", "fourfold_examples")
 
 
-def drop_model(connection: Connection, model: str) -> list[int]:
-    doomed = values(connection, "select run_id from fourfold_runs where model = ? order by run_id", [model])
-    delete_runs(connection, doomed)
-    for table in ("fourfold_score_cache", "fourfold_threshold_cache"):
+@dataclass(frozen=True)
+class Deleted:
+    runs: list[int]
+    rows: int = 0  # examples and scores of runs that stay
+
+    def __bool__(self) -> bool:
+        return bool(self.runs or self.rows)
+
+
+def prune(connection: Connection, keep: int) -> Deleted:
+    """Superseded runs go. A run that is partly current keeps all its counts, but only its current examples and scores."""
+    connection.execute(f"create temp table fourfold_stale as {render('stale_runs', keep)}")
+    runs = delete_runs(connection, "(run_id, model) in (select (run_id, model) from fourfold_stale where is_whole)")
+    stale = """select group_id from fourfold_superseded
+        semi join (from fourfold_groups semi join fourfold_stale using (run_id, model)) using (group_id)"""
+    freed = 0
+    for table in ROW_TABLES:
+        had_rows = f"select group_id from {table} where group_id in ({stale})"
+        connection.execute(f"update fourfold_superseded set pruned = true where group_id in ({had_rows})")
+        freed += values(connection, f"delete from {table} where group_id in ({stale})")[0]
+    return Deleted(runs, freed)
+
+
+def drop_model(connection: Connection, model: str) -> Deleted:
+    for table in CACHE_TABLES:
         connection.execute(f"delete from {table} where model = ?", [model])
-    return doomed
+    return Deleted(delete_runs(connection, f"model = {literal(model)}"))
 
 
-def drop_run(connection: Connection, run_id: int) -> list[int]:
-    """What the run had superseded is current again."""
-    found = rows(connection, "select model, since, until from fourfold_runs where run_id = ?", [run_id])
-    if not found:
-        known = values(connection, "select run_id from fourfold_runs order by run_id desc")
+def drop_run(connection: Connection, run_id: int, change: Change) -> Deleted:
+    """What the run had superseded is current again, in each of its models."""
+    from fourfold.store import score_cache
+
+    landed = rows(
+        connection, "select model, since, until, slices, carried from fourfold_runs where run_id = ?", [run_id]
+    )
+    if not landed:
+        known = values(connection, "select distinct run_id from fourfold_runs order by run_id desc")
         raise InputError(f"there is no run {run_id}. The newest runs are: {listing(known, 10)}.")
-    model, window = found[0]["model"], Window(found[0]["since"], found[0]["until"])
-    if values(connection, "select count(*) from fourfold_runs where model = ?", [model]) == [1]:
-        return drop_model(connection, model)
-    delete_runs(connection, [run_id])
+    names, window = [run["model"] for run in landed], Window(landed[0]["since"], landed[0]["until"])
+    change.forgotten += [*landed[0]["slices"], *(column["name"] for column in landed[0]["carried"])]
+    delete_runs(connection, f"run_id = {run_id}")
+    revive(connection, run_id, f"{is_in('model', names)} and run_id < {run_id} and {window.holds('period')}")
+    for table in CACHE_TABLES:
+        connection.execute(f"delete from {table} where {is_in('model', names)}")
+    for model in read_models(connection, names):
+        current = Selection(connection, [model])
+        refuse_mixed_runs(current, run_id)
+        score_cache.refresh(current)
+    return Deleted([run_id])
+
+
+def revive(connection: Connection, run_id: int, chosen: str) -> None:
+    """Of the chosen groups, those that no remaining run covers are current again."""
+    groups = f"(from fourfold_groups where {chosen})"
+    connection.execute(f"create temp table fourfold_covered as {render('covered_groups', groups)}")
+    revived = f"(from {groups} anti join fourfold_covered using (group_id))"
+    query = (
+        f"select model, period from {revived} join fourfold_superseded using (group_id) where pruned order by period"
+    )
+    if pruned := rows(connection, query):
+        periods = dict.fromkeys(spelled(row["period"]) for row in pruned)
+        raise InputError(
+            f"run {run_id} cannot be undone: prune has deleted the examples and scores that it superseded in model "
+            f"{shown(pruned[0]['model'])} ({listing(periods, 5)}). Land that window again, with --replace if need be."
+        )
     connection.execute(f"""
-        update fourfold_folded set superseded = false
-        where model = {literal(model)} and superseded and run_id < {run_id} and {window.holds("period")}
-            and not {covered("fourfold_folded")}""")
-    [current] = all_models(connection, model)
-    for text in values(
-        connection, f"select distinct definition from fourfold_runs semi join {current.folded()} using (run_id)"
-    ):
-        if current.definition.difference(Definition.from_json(text)):
-            raise InputError(
-                f"without run {run_id}, model {shown(model)} would mix runs that are defined differently. "
-                "Drop its later runs first, or land a run that covers everything."
-            )
-    repeated = f"select id from {current.beside('fourfold_examples')} group by id having count(*) > 1 limit 1"
+        delete from fourfold_superseded where group_id in (select group_id from {revived});
+        update fourfold_superseded as superseded set by_run = covered.by_run from fourfold_covered as covered
+        where superseded.group_id = covered.group_id and superseded.by_run = {run_id}""")
+
+
+def refuse_mixed_runs(current: Selection, run_id: int) -> None:
+    connection, without = current.connection, f"without run {run_id}"
+    query = f"select distinct definition from fourfold_runs semi join {current.groups()} using (run_id, model)"
+    if any(current.definition.difference(Definition.from_json(text)) for text in values(connection, query)):
+        raise InputError(
+            f"{without}, model {shown(current.model)} would mix runs that are defined differently. "
+            "Drop its later runs first, or land a run that covers everything."
+        )
+    repeated = f"select id from {current.rows('fourfold_examples')} group by id having count(*) > 1 limit 1"
     for twice in values(connection, repeated):
         raise InputError(
-            f"without run {run_id}, the id {shown(twice)} of model {shown(model)} would be current in two periods. "
+            f"{without}, the id {shown(twice)} of model {shown(current.model)} would be current in two periods. "
             "Drop its later runs first, or land that window again."
         )
-    merge_negatives(current)
-    refresh_scores(current, Window())
-    return [run_id]
 
 
-def delete_runs(connection: Connection, run_ids: Sequence[int]) -> None:
-    if run_ids:
-        chosen = f"in ({', '.join(map(str, run_ids))})"
-        for table in (*ROW_TABLES, "fourfold_runs"):
-            connection.execute(f"delete from {table} where run_id {chosen}")
-        connection.execute(f"delete from fourfold_listed where listed_by {chosen}")
+def delete_runs(connection: Connection, chosen: str) -> list[int]:
+    """`chosen` is a condition on `run_id` and `model`. Gives the ids."""
+    doomed = values(connection, f"select distinct run_id from fourfold_runs where {chosen} order by run_id")
+    if doomed:
+        for table in (*ROW_TABLES, "fourfold_counts", "fourfold_superseded"):
+            connection.execute(
+                f"delete from {table} where group_id in (select group_id from fourfold_groups where {chosen})"
+            )
+        connection.execute(f"delete from fourfold_groups where {chosen}; delete from fourfold_runs where {chosen}")
+    return doomed

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from fourfold.declarations import metrics_of
 from fourfold.engine import Row
 from fourfold.job import Location
 from fourfold.present.decision_text import moves_note, verdict
@@ -11,8 +12,6 @@ from fourfold.present.report_text import EMPTY_SLICE
 
 if TYPE_CHECKING:
     from fourfold.analyse.compare import Comparison
-
-LOWER_IS_BETTER = frozenset(["hamming_loss"])
 
 
 def comparison_page(comparison: "Comparison", path: Location) -> str:
@@ -45,4 +44,5 @@ def outcome(row: Row) -> str:
     found = verdict(row.get("low"), row.get("high"))
     if found not in ("higher", "lower"):
         return found
-    return "better" if (found == "lower") == (row["metric"] in LOWER_IS_BETTER) else "worse"
+    metric = (metrics_of("summary") | metrics_of("score_metrics"))[row["metric"]]
+    return "better" if found == metric.better else "worse"

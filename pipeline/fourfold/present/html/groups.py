@@ -7,7 +7,7 @@ from math import ceil, floor
 
 from markupsafe import Markup
 
-from fourfold.analyse.report import Grouping, Report
+from fourfold.analyse.report import Breakdown, Report
 from fourfold.engine import Row
 from fourfold.present.cells import readable
 from fourfold.present.html import charts
@@ -35,12 +35,12 @@ def group_sections(report: Report) -> list[Section]:
     return [section(report, grouping, MAX_ROWS // len(groupings)) for grouping in groupings]
 
 
-def section(report: Report, grouping: Grouping, limit: int) -> Section:
+def section(report: Report, grouping: Breakdown, limit: int) -> Section:
     is_time = grouping.keys == ["period"]
-    names = {"accuracy": "Exact match"} if report.definition.multilabel else {}
+    names = report.definition.task.titles
     rates = [name for name in ("accuracy", "macro_f1", "macro_roc_auc") if is_known(grouping.rows, name)]
-    others = ["macro_precision", "macro_recall", "macro_f_beta", "micro_f1" if names else "kappa"]
-    values = ["n", *["labelled_share"] * bool(report.summary["unlabelled"]), *rates]
+    others = ["macro_precision", "macro_recall", "macro_f_beta", report.definition.task.agreement]
+    values = ["n", "labelled_share", *rates] if report.summary["unlabelled"] else ["n", *rates]
     values += [name for name in others if is_known(grouping.rows, name)]
     rows, note = latest(grouping.rows, limit) if is_time else weakest(grouping.rows, limit // len(grouping.keys))
     rows = [row | {key: row[key] or EMPTY_SLICE for key in grouping.keys} for row in rows]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fourfold.analyse.gates import FAILED, PASSED
-from fourfold.analyse.metrics import SCORE_METRICS
 from fourfold.analyse.report import Report
+from fourfold.declarations import averaged_rates, metrics_of
 from fourfold.engine import Row
 from fourfold.present.html.words import title
 from fourfold.present.layout import Line, Table
@@ -48,7 +48,7 @@ def by_class(report: Report, rows: Sequence[Row], metric: str) -> tuple[list[Row
 
 
 def class_table(report: Report) -> Listing:
-    rates = ["precision", "recall", "f1", *["f_beta"] * ("macro_f_beta" in report.summary)]
+    rates = averaged_rates(report.has_beta)
     rows, note = by_class(report, report.classes, "f1")
     ends = {row["metric"]: (row["low"], row["high"]) for row in report.intervals if row["low"] is not None}
     averages = [
@@ -63,8 +63,8 @@ def class_table(report: Report) -> Listing:
 
 def score_table(report: Report) -> Listing:
     rows, note = by_class(report, scored_classes(report), "roc_auc")
-    values = [name for name in SCORE_METRICS if any(row[name] is not None for row in rows)]
-    return Listing({"class": "Class"}, values, rows, SCORE_METRICS[:2], note)
+    values = [name for name in metrics_of("score_metrics") if any(row[name] is not None for row in rows)]
+    return Listing({"class": "Class"}, values, rows, ("roc_auc", "average_precision"), note)
 
 
 def check_table(checks: Sequence[Row]) -> Listing:

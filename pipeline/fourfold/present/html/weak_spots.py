@@ -1,22 +1,16 @@
 """The slices, and crossings of two, that do worse than the rest."""
 
-from fourfold.analyse.report import Report
-from fourfold.analyse.weak_slices import weak_slices
-from fourfold.engine import Row, rows
+from fourfold.analyse.details import FALSE_DISCOVERY_RATE
+from fourfold.engine import Row
 from fourfold.present.html.tables import Listing
 from fourfold.present.report_text import EMPTY_SLICE
-from fourfold.store.selection import Selection
 
 MAX_WEAK_SLICES = 100
-FALSE_DISCOVERY_RATE = 0.05
 
 
-def weak_spots(report: Report, selection: Selection) -> Listing | None:
-    """What `fourfold slices` flags. That counts examples, which would not agree with a weighted report's rates."""
-    if not report.definition.slices or report.definition.weighted or report.confidence is None:
-        return None
-    query = weak_slices(selection, None, FALSE_DISCOVERY_RATE, False, report.confidence)
-    if not (found := rows(selection.connection, query)):
+def weak_spots(found: list[Row]) -> Listing | None:
+    """What `fourfold slices` flags."""
+    if not found:
         return None
     note = f"Worse than the rest by more than chance, at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}."
     if len(found) > MAX_WEAK_SLICES:

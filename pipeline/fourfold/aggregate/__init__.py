@@ -1,0 +1,1 @@
+"""Aggregate the rows into checked counts."""

@@ -1,0 +1,195 @@
+"""What all tasks share on the way from the rows that were read to the rows that land.
+
+Every query here names its columns by the plan's aliases, so that no name of a user's can collide with them.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+
+from fourfold.aggregate.binary import Sides
+from fourfold.aggregate.labels import Column, Vocabulary, refuse_too_many
+from fourfold.aggregate.plan import Plan
+from fourfold.aggregate.renames import Names, Renames, distinct_texts, of_all_models
+from fourfold.definition import History
+from fourfold.engine import Connection, literal
+from fourfold.errors import InputError, listing, shown
+from fourfold.spelling import label_key, name_key
+
+# Up to here each class gets a query of its own, which reads one column. Beyond, planning those costs too much.
+FEW_SCORED_CLASSES = 24
+# Types that DuckDB 1.5 cannot read, or that would differ from one run to the next.
+UNSTORABLE = re.compile(r'\b(ENUM\(|VARIANT|GEOMETRY|TIMESTAMPTZ_NS|TUPLE|JSON)|"NULL"')
+
+
+class Aggregation(ABC):
+    def __init__(self, connection: Connection, plan: Plan, history: History, models: Mapping[str | None, str]) -> None:
+        """`models` has each model's name by its value in the rows, which is None where they hold only one."""
+        self.connection, self.plan, self.history, self.models = connection, plan, history, models
+        self.job, self.roles = plan.job, plan.roles
+        self.vocabulary = Vocabulary(plan.job, history.labels)
+        self.renames = Renames(connection)
+        if self.roles.has("model"):
+            self.renames.add("model", {str(raw): name for raw, name in models.items()})
+        self.scored: dict[str, str] = {}  # the class of each score column
+        self.sides: Sides | None = None
+        self.seen: dict[str, set[str]] = {}  # the classes of each model
+        self.carried_types = self.storable_types()
+
+    @abstractmethod
+    def settle_labels(self) -> None:
+        """Decide what each label and slice value means, or refuse."""
+
+    @abstractmethod
+    def only_true_label(self) -> str | None:
+        """The label of the truth sources, if they hold just one."""
+
+    @abstractmethod
+    def clean_groups(self) -> str:
+        """Rows or groups of them with clean keys and labels, and the flags of `score_flags`. Some may not land."""
+
+    @abstractmethod
+    def clean_rows(self) -> str:
+        """The same for the single rows that land."""
+
+    @abstractmethod
+    def counts(self) -> str:
+        """The rows for fourfold_counts, with the plan's group keys, as for the next two."""
+
+    @abstractmethod
+    def scores(self) -> str:
+        """The rows for fourfold_scores."""
+
+    @abstractmethod
+    def example_columns(self) -> list[str]:
+        """The labels as fourfold_examples holds them, and what else only this task has there."""
+
+    def storable_types(self) -> dict[str, str]:
+        if not self.roles.carried:
+            return {}
+        read = self.connection.sql(f"select {', '.join(self.roles.carried)} from staged_read")
+        types = {alias: str(kind) for alias, kind in zip(read.columns, read.types, strict=True)}
+        types |= {alias: "TIMESTAMP WITH TIME ZONE" for alias, kind in types.items() if kind == "TIMESTAMPTZ_NS"}
+        return {alias: "VARCHAR" if UNSTORABLE.search(kind) else kind for alias, kind in types.items()}
+
+    def read_rows(self, extra: Mapping[str, str]) -> str:
+        return self.completed("staged_read", self.plan.counted or self.plan.aggregates_at_source, extra)
+
+    def completed(self, table: str, counted: bool, extra: Mapping[str, str]) -> str:
+        """The table with every column that later steps expect. Constants are cheaper here than in the table."""
+        columns = ["*"]
+        if not counted:
+            columns.append("1::bigint as n")
+        if not self.plan.weighted:
+            columns.append("n::double as weight")
+        columns += [f"{value} as {alias}" for alias, value in extra.items()]
+        return f"(select {', '.join(columns)} from {table})"
+
+    def score_flags(self) -> dict[str, str]:
+        if not self.roles.scores:
+            return {}
+        flags = {"unscored": " or ".join(f"{alias} is null" for alias in self.roles.scores)}
+        inherited = self.plan.window and self.history.definition and self.history.definition.probabilities
+        if self.plan.threshold is not None and (self.job.threshold is None or inherited):
+            flags["outside"] = " or ".join(f"{alias} not between 0 and 1" for alias in self.roles.scores)
+        return flags
+
+    def flagged(self, alias: str) -> str:
+        """A float32 score of 0.7 is below the double 0.7, so the threshold takes the column's precision."""
+        threshold = literal(self.plan.threshold)
+        if self.roles.predictions.type_of(alias) == "FLOAT" and self.job.score_digits is None:
+            threshold = f"coalesce(try_cast({threshold} as float), {threshold})"
+        return f"{alias} >= {threshold}"
+
+    @property
+    def lands(self) -> str:
+        """The condition that a row lands."""
+        return "n > 0 and period is not null" if self.roles.has("time") else "n > 0"
+
+    @property
+    def text_keys(self) -> list[str]:
+        return [key for key in self.plan.group_keys if key != "period"]
+
+    def read_texts(self, rows: str, labels: Mapping[str, str]) -> dict[str, dict[str | None, Names]]:
+        """The distinct values of these expressions, by model. The slices are settled in the same query."""
+        model = "model" if self.roles.has("model") else "null"
+        queries = {alias: f"select {model}, {value} from {rows} where {self.lands}" for alias, value in labels.items()}
+        queries |= {alias: f"select null, {alias} from {rows} where {self.lands}" for alias in self.roles.slices}
+        texts = distinct_texts(self.connection, queries)
+        for alias in self.roles.slices:
+            self.settle_slice(alias, of_all_models(texts.pop(alias)))
+        return texts
+
+    def settle_slice(self, alias: str, texts: Names) -> None:
+        place = self.roles.holders(alias)[0].place(alias)
+        refuse_too_many(place, len(texts), "slices")
+        known = self.history.slices.get(name_key(self.roles.slices[alias]), ()) if self.plan.window else ()
+        slices = self.vocabulary.read_slices(Column(place, set(filter(None, texts.values()))), known)
+        self.renames.add(alias, {raw: slices.get(text or "") for raw, text in texts.items()})
+
+    @contextmanager
+    def checking(self, model: str) -> Iterator[None]:
+        """Each model's labels are checked by themselves, and of several a refusal names the one."""
+        try:
+            yield
+        except InputError as error:
+            raise (InputError(f"model {shown(model)}: {error}") if self.roles.has("model") else error) from None
+
+    def place(self, side: str) -> str:
+        holders = self.roles.holders(self.roles.label_aliases(side)[0])
+        if side in self.roles.indicators or not holders:
+            return f"the {side} columns of {self.roles.predictions.source.description}"
+        return " or ".join(table.place(side) for table in holders)
+
+    def column(self, side: str, texts: Names) -> Column:
+        refuse_too_many(self.place(side), len(texts), "classes")
+        return Column(self.place(side), dict.fromkeys(filter(None, texts.values())))
+
+    def match_scores(self, actual: Collection[str]) -> None:
+        """Give each column of --scores its class, by name."""
+        names = self.roles.scores
+        keys = set(map(label_key, names.values()))
+        loose = {name_key(label): label for label in actual if label_key(label) not in keys}
+        self.scored = {alias: self.vocabulary.spell(loose.get(name_key(name), name)) for alias, name in names.items()}
+        if len(set(self.scored.values())) < len(names):
+            raise InputError(f"--scores gives one class two columns: {listing(names.values())}.")
+        if lacking := sorted(set(actual) - set(self.scored.values())):
+            raise InputError(
+                f"--scores has no column for the actual class {shown(lacking[0])}. It has columns for: "
+                f"{listing(names.values())}. If their names have a prefix, give a pattern such as 'prob_*'."
+            )
+
+    def long_scores(self, steps: list[str], is_positive: str, class_rank: str) -> str:
+        """One row per labelled example and column of --scores.
+
+        `steps` add columns to each example in turn. The two expressions see those, `class` and `place`.
+        """
+        kept = ", ".join([*self.plan.group_keys, "n", "weight"])
+        examples = f"select {kept}, actual, {', '.join(self.scored)} from ({self.clean_rows()})"
+        examples += " where actual is not null and not unscored"
+        for column in steps:
+            examples = f"select *, {column} from ({examples})"
+        self.connection.execute(f"create temp table staged_scores as {examples}")
+        long = f"""
+            select *, vector[place] as score
+            from (select *, [{", ".join(self.scored)}] as vector from staged_scores),
+                unnest({literal(list(self.scored.values()))}) with ordinality as _(class, place)"""
+        if len(self.scored) <= FEW_SCORED_CLASSES:
+            long = " union all ".join(
+                f"select *, {literal(name)} as class, {place} as place, {alias} as score from staged_scores"
+                for place, (alias, name) in enumerate(self.scored.items(), 1)
+            )
+        return f"select {kept}, class, {is_positive} as is_positive, score, {class_rank} as class_rank from ({long})"
+
+    def examples(self) -> str:
+        """The rows for fourfold_examples."""
+        ids = self.roles.ids
+        texts = ", ".join(f"{alias}::varchar" for alias in ids)
+        columns = [*self.plan.group_keys, f"{texts} as id" if len(ids) == 1 else f"to_json([{texts}])::varchar as id"]
+        columns += ["n", "coalesce(weight, n) as weight", *self.roles.carried]
+        if "score" in self.scored:
+            columns.append("score")
+        elif self.scored:
+            columns.append(f"map({literal(list(self.scored.values()))}, [{', '.join(self.scored)}]) as scores")
+        return f"select {', '.join([*columns, *self.example_columns()])} from ({self.clean_rows()})"

@@ -1,0 +1,120 @@
+"""Add up the rows that were read, refuse what cannot be evaluated, and note what is left out."""
+
+from fourfold.aggregate import numbers
+from fourfold.aggregate.aggregation import Aggregation
+from fourfold.aggregate.plan import Plan
+from fourfold.engine import Row, rows
+from fourfold.errors import InputError, counted, listing, shown
+
+
+def add_up(aggregation: Aggregation) -> tuple[Row, dict[str, Row]]:
+    """The totals of the whole run, and those of each model."""
+    plan, lands = aggregation.plan, aggregation.lands
+    labelled = f"{lands} and actual is not null"
+    conditions = {"size": lands, "labelled": labelled, "untimed": f"not ({lands})"}
+    conditions |= {flag: f"{labelled} and {flag}" for flag in aggregation.score_flags()}
+    if plan.roles.truths:
+        conditions |= {"matched": "matched", "unmatched": f"{lands} and not matched"}
+    if plan.weighted:
+        conditions |= {"bad_weight": f"{labelled} and weight is null", "weighs": f"{labelled} and weight > 0"}
+    sums = {name: f"coalesce(sum(if({condition}, n, 0)), 0)::bigint" for name, condition in conditions.items()}
+    if plan.counted:
+        sums["bad_count"] = "count(*) - count(n)"
+    columns = ", ".join(f"{value} as {name}" for name, value in sums.items())
+    if plan.roles.has("model"):
+        query = f"select model, {columns} from ({aggregation.clean_groups()}) group by model"
+        by_model = {row["model"]: row for row in rows(aggregation.connection, query)}
+    else:
+        [row] = rows(aggregation.connection, f"select {columns} from ({aggregation.clean_groups()})")
+        by_model = {aggregation.models[None]: row}
+    return {name: sum(row[name] for row in by_model.values()) for name in sums}, by_model
+
+
+def check_totals(aggregation: Aggregation, totals: Row) -> bool:
+    """Whether there is anything to land."""
+    plan = aggregation.plan
+    refuse_unusable_numbers(aggregation, totals)
+    if not totals["size"] and plan.window and plan.job.allow_empty:
+        return False
+    refuse_empty(plan, totals)
+    if totals.get("unmatched"):
+        refuse_one_sided_truth(aggregation, totals["unmatched"])
+    return True
+
+
+def refuse_unusable_numbers(aggregation: Aggregation, totals: Row) -> None:
+    plan, connection = aggregation.plan, aggregation.connection
+
+    def refusal(alias: str, count: int | None) -> InputError:
+        return numbers.refusal(connection, plan.roles.holders(alias)[0], alias, plan.styles.get(alias), count)
+
+    if totals.get("bad_count"):
+        raise refusal("count", None)
+    if totals.get("bad_weight"):
+        raise refusal("weight", totals["bad_weight"])
+    if totals.get("unscored") and plan.job.missing_scores != "skip":
+        gaps = ", ".join(f"sum(if({alias} is null, n, 0))::bigint as {alias}" for alias in plan.roles.scores)
+        [by_column] = rows(connection, f"select {gaps} from ({aggregation.clean_rows()}) where actual is not null")
+        raise refusal(*max(by_column.items(), key=lambda item: item[1]))
+    if totals.get("outside"):
+        message = (
+            f"{plan.roles.predictions.source.description} has scores outside 0 to 1 and no predicted column, "
+            "so 0.5 may be the wrong cut-off. Give one with --threshold."
+        )
+        raise InputError(f"{message} To change a model's threshold, run it with no window." if plan.window else message)
+
+
+def refuse_empty(plan: Plan, totals: Row) -> None:
+    source = plan.roles.predictions.source.description
+    if not totals["size"]:
+        words = [f"{source} is empty: it has no rows"]
+        if plan.job.where:
+            words.append("that meet --where")
+        if plan.window:
+            words.append(f"in the window {plan.window}")
+        if totals["untimed"]:
+            words.append(f"({counted(totals['untimed'], 'row')} had no time)")
+        way_out = " Nothing was superseded. Add --allow-empty if that can happen." if plan.window else ""
+        raise InputError(f"{' '.join(words)}.{way_out}")
+    # The labels of a window may still be on their way. A run that covers everything has nothing to evaluate.
+    if not totals["labelled"] and not plan.window:
+        cause = "no id of it is in the truth" if totals.get("matched") == 0 else "every actual label is empty"
+        raise InputError(f"{source} has no labelled rows: {cause}.")
+    if totals["labelled"] and totals.get("weighs") == 0:
+        raise InputError(f"every weight in {plan.roles.holders('weight')[0].place('weight')} is 0.")
+
+
+def refuse_one_sided_truth(aggregation: Aggregation, unmatched: int) -> None:
+    """Against a list of only the frauds, every false alarm is merely unlabelled, and precision is 1."""
+    label, vocabulary = aggregation.only_true_label(), aggregation.vocabulary
+    if label is not None and list(map(vocabulary.key, vocabulary.stated)) != [vocabulary.key(label)]:
+        meant = "" if aggregation.plan.window else f" To judge only its recall, add --classes '{label}'."
+        raise InputError(
+            f"{aggregation.place('actual')} has only the label {shown(label)}, and no row for "
+            f"{counted(unmatched, 'prediction')}. Those would be left out, so that a false alarm could never count. "
+            f"Give the truth a row for each of them: with its label, or an empty one where that is not known.{meant}"
+        )
+
+
+def notes(aggregation: Aggregation, totals: Row, by_model: dict[str, Row], absent_models: list[str]) -> list[str]:
+    job, plan, found = aggregation.job, aggregation.plan, []
+    if totals["untimed"]:
+        found.append(f"Left out {counted(totals['untimed'], 'row')} with no time.")
+    if totals.get("unscored"):
+        found.append(f"Left {counted(totals['unscored'], 'row')} with no usable score out of the score metrics.")
+    if aggregation.vocabulary.listed:
+        seen = set(aggregation.scored.values()).union(*aggregation.seen.values())
+        if aggregation.sides:
+            seen |= {aggregation.sides.positive, aggregation.sides.negative}
+        if absent := [name for name in aggregation.vocabulary.listed if name not in seen]:
+            found.append(f"Listed in --classes but in no row, and so in no average: {listing(absent, 10)}.")
+    if job.threshold is not None and job.predicted is not None:
+        found.append("Predictions come from --threshold, so --predicted was not read.")
+    if absent_models:
+        found.append(f"These models have no rows here, and keep those that they had: {listing(absent_models, 10)}.")
+    # The models of one column may share ids or not, so their counts do not tell how much of the truth was matched.
+    if plan.roles.truths and job.model_column is None:
+        matched = next(iter(by_model.values()))["matched"]
+        if (unused := plan.join.truth_size(aggregation.connection) - matched) > 0:
+            found.append(f"The truth has {counted(unused, 'id')} with no prediction in this run.")
+    return found

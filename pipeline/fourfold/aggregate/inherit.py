@@ -1,0 +1,80 @@
+"""What a windowed run takes over from its model, so that its periods mean what the others do."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fourfold.definition import History
+from fourfold.errors import InputError, listing, shown
+from fourfold.job import Job, flag
+from fourfold.read.columns import matching
+from fourfold.read.source import Source
+from fourfold.task import LABEL_SETS
+
+COLUMNS = ("actual", "predicted", "count", "id", "time", "by", "weight", "score", "scores")
+DEFINING = ("grain", "tz", "time_format", "classes", "positive", "score_digits")
+INHERITED = (*COLUMNS, "spelling", "missing", "separator", "missing_scores")
+# A model keeps its meaning without these.
+OPTIONAL_COLUMNS = ("count", "id")
+TRUTHS = ("truth", "truth_table")
+NO_FILTER = "1=1"
+
+
+def inherit(job: Job, history: History, sources: Sequence[Source]) -> Job:
+    definition = history.definition
+    assert definition
+    refuse_dropped_options(job, history)
+    options = dict(definition.options)
+    if job.score is not None or job.scores:
+        options = {name: value for name, value in options.items() if name not in ("score", "scores")}
+    if definition.threshold is not None:  # Its predictions come from scores.
+        options.pop("predicted", None)
+    for name in COLUMNS:
+        if name in options and not is_stated(job, name):
+            refuse_missing_column(name, options[name], sources)
+    options |= {name: getattr(definition, name) for name in DEFINING}
+    options["multilabel"] = definition.task is LABEL_SETS
+    options["threshold"] = definition.threshold if job.predicted is None else None
+    return replace(job, **{name: value for name, value in options.items() if not is_stated(job, name)})
+
+
+def is_stated(job: Job, option: str) -> bool:
+    value = getattr(job, option)
+    return value is not None and not (isinstance(value, tuple) and not value)
+
+
+def refuse_dropped_options(job: Job, history: History) -> None:
+    """These change from night to night, so they are not inherited. Without them, other rows would land."""
+    if history.stated.get("where", NO_FILTER) != NO_FILTER and job.where is None:
+        raise InputError(
+            f"this model was landed with --where {shown(history.stated['where'], 200)}, which a window does not "
+            f"inherit. Give it again, or --where {NO_FILTER} if it no longer applies."
+        )
+    if "model_column" in history.stated and job.model_column is None and job.where is None:
+        raise InputError(
+            f"this model was landed with --model-column {shown(history.stated['model_column'])}. Without that, it "
+            "would get the rows of every model. Give it again in place of --model, or choose its rows with --where."
+        )
+    truths = [f"{flag(name)} {place}" for name in TRUTHS for place in as_list(history.stated.get(name, ()))]
+    if len(job.truth) + len(job.truth_table) < len(truths) and not job.replace:
+        raise InputError(
+            f"this model was landed with {listing(truths)}. A window does not inherit its truth. "
+            "Give it all again, or add --replace once if some no longer applies."
+        )
+
+
+def as_list(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def refuse_missing_column(option: str, names: str | list[str], sources: Sequence[Source]) -> None:
+    for name in as_list(names):
+        if "*" not in name and not any(matching(name, source.columns) for source in sources):
+            way_out = f"Name its new one with {flag(option)}."
+            if option in OPTIONAL_COLUMNS:
+                way_out += f" If it has none, give {flag(option)} ''."
+            elif option == "by":  # The store knows a slice by its column's name.
+                way_out = "Give the column that name again, or start another --model."
+            raise InputError(
+                f"this model was landed with {flag(option)} {shown(name)}, but {sources[0].description} has no such "
+                f"column. Its columns are: {listing(sources[0].columns)}. {way_out}"
+            )

@@ -1,0 +1,124 @@
+"""Aggregate rows that have a set of labels each, into per-class counts and the totals of each group."""
+
+from fourfold.aggregate.aggregation import Aggregation
+from fourfold.aggregate.labels import Column, joined_label
+from fourfold.aggregate.renames import Names, of_all_models
+from fourfold.aggregate.roles import SIDES
+from fourfold.engine import literal, values
+from fourfold.errors import InputError, shown
+from fourfold.spelling import label_key
+from fourfold.sql_models import render
+from fourfold.task import as_stored_set
+
+UNLIMITED = 1 << 62
+
+
+class SetAggregation(Aggregation):
+    def settle_labels(self) -> None:
+        rows = self.read_rows(self.score_flags())
+        sides = [side for side in SIDES if self.roles.has(side)]
+        by_model = self.read_texts(rows, {side: f"unnest({side})" for side in sides})
+        classes: dict[str, dict[str, str]] = {side: {} for side in sides}
+        for raw, model in self.models.items():
+            with self.checking(model):
+                for side, found in self.read_classes(model, {side: by_model[side][raw] for side in sides}).items():
+                    classes[side] |= found
+        if self.roles.scores:
+            self.match_scores(set(classes["actual"].values()))
+
+        # Lists of integers need not become text until they are counted.
+        texts = {side: of_all_models(by_model[side]) for side in sides}
+        kinds = set(map(str, self.connection.sql(f"select {', '.join(sides)} from staged_read").types))
+        is_clean = all(classes[side].get(raw) == raw for side in sides for raw in texts[side])
+        as_read = is_clean and len(kinds) == 1 and not (self.job.classes or self.roles.scores)
+        sets = {
+            side: without_repeats(side) if as_read else self.clean_set(side, texts[side], classes[side])
+            for side in sides
+        }
+        if "predicted" not in sets:
+            flags = ", ".join(map(self.flagged, self.scored))
+            sets["predicted"] = (
+                f"case when not unscored then list_where({literal(list(self.scored.values()))}, [{flags}]) end"
+            )
+        self.connection.execute(f"""
+            create temp table staged_sets as
+            select * exclude ({", ".join(sides)}), {", ".join(f"{value} as {side}" for side, value in sets.items())}
+            from ({self.renames.applied(rows, self.text_keys)});
+            drop table staged_read""")
+
+    def read_classes(self, model: str, texts: dict[str, Names]) -> dict[str, dict[str, str]]:
+        """For each side that has a column, the class of each of one model's labels."""
+        columns = {side: self.column(side, names) for side, names in texts.items()}
+        classes = {side: self.vocabulary.read(column) for side, column in columns.items()}
+        actual, predicted = (set(classes.get(side, {}).values()) for side in SIDES)
+        self.seen[model] = actual | predicted
+        for side, column in columns.items():
+            self.refuse_other_forms(side, column, self.seen[model])
+        places = self.place("actual"), self.place("predicted")
+        self.vocabulary.check_sides(places, actual, predicted, lambda: UNLIMITED)
+        return classes
+
+    def refuse_other_forms(self, side: str, column: Column, seen: set[str]) -> None:
+        """Sets written in these ways would read without a fault, as something else."""
+        if self.job.spelling == "exact" or side in self.roles.indicators:
+            return
+        if column.labels and set(map(label_key, column.labels)) <= {"0", "1"}:
+            query = f"select min(len({side})) = max(len({side})) and max(len({side})) > 1 from staged_read"
+            if values(self.connection, query)[0]:
+                raise InputError(
+                    f"{column.place} holds lists of 0 and 1 of one length, which look like one flag per class. "
+                    "Give the classes themselves, a 0/1 column per class, or in Python a numpy matrix."
+                )
+        marked = ((label, mark) for mark in ",;|" for label in sorted(column.labels) if mark in label)
+        found = joined_label(column.labels, seen, " ") or next(marked, None)
+        if found and values(self.connection, f"select max(len({side})) < 2 from staged_read")[0]:
+            raise InputError(
+                f"{column.place} has the label {shown(found[0])}, which looks like several. "
+                f"Add --separator '{found[1]}', or --spelling exact if it is one class."
+            )
+
+    def clean_set(self, side: str, texts: Names, classes: dict[str, str]) -> str:
+        """A set that holds a --missing label is missing as a whole."""
+        raws, names = list(texts), [classes.get(text or "") for text in texts.values()]
+        labels = f"{side}::varchar[]"
+        if raws == names:
+            return f"list_distinct({labels})"
+        # An enum finds a label's place by hashing, where a list or a map would search.
+        self.connection.execute(f"create temp type staged_{side} as enum ({', '.join(map(literal, raws))})")
+        name = f"{literal(names)}::varchar[]"
+        renamed = (
+            f"list_transform({labels}, lambda raw: ({name})[enum_code(try_cast(raw as staged_{side}))::bigint + 1])"
+        )
+        gaps = [raw for raw, text in texts.items() if text and text not in classes]
+        return f"case when not list_has_any({labels}, {literal(gaps)}::varchar[]) then list_distinct({renamed}) end"
+
+    def only_true_label(self) -> str | None:
+        """An empty set is a second label: it says that a row has no class."""
+        query = "select distinct actual::varchar[] from staged_sets where actual is not null limit 2"
+        sets = values(self.connection, query)
+        return sets[0][0] if len(sets) == 1 and len(sets[0]) == 1 else None
+
+    def clean_groups(self) -> str:
+        return "from staged_sets"
+
+    def clean_rows(self) -> str:
+        return f"from staged_sets where {self.lands}"
+
+    def scores(self) -> str:
+        return self.long_scores([], "list_contains(actual, class)", "null::integer")
+
+    def example_columns(self) -> list[str]:
+        return [f"{as_stored_set(side)} as {side}" for side in SIDES]
+
+    def counts(self) -> str:
+        keys, listed = self.plan.group_keys, self.vocabulary.listed
+        columns = ", ".join([*keys, *SIDES, "n", "coalesce(weight, n) as weight"])
+        examples = f"(select {columns} from ({self.clean_rows()}))"
+        counted = render("count_label_sets", examples, keys, literal(listed) if listed else None)
+        self.connection.execute(f"create temp table staged_counts as {counted}")
+        return "from staged_counts"
+
+
+def without_repeats(labels: str) -> str:
+    """Also without NULLs. On short lists this is several times faster than list_distinct."""
+    return f"list_filter({labels}, lambda label, place: label is not null and list_position({labels}, label) = place)"

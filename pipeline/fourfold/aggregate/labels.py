@@ -1,0 +1,161 @@
+"""Decide which class each distinct label means. The rules are in docs/labels.md."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from fourfold.errors import InputError, counted, listing, shown
+from fourfold.job import Job
+from fourfold.spelling import label_key, label_text
+
+MAX_CLASSES = 1_000_000
+MAX_LABEL_LENGTH = 10_000
+GAPS = frozenset(["na", "n/a", "#n/a", "nan", "null", "\\n", "<na>", "#value!", "#ref!", "#div/0!", "#name?", "#num!"])
+FRACTION = re.compile(r"[-+]?(\d*[.,]\d*[1-9]\d*|\d+([.,]\d+)?e-\d+)%?", re.IGNORECASE)
+ID_HINT = "It looks like an id or a score."
+
+
+@dataclass(frozen=True)
+class Column:
+    """The distinct labels of one column, trimmed and normalised."""
+
+    place: str
+    labels: Collection[str]
+
+
+class Vocabulary:
+    """The classes of one run. Near spellings share the spelling that came first: the model's, then the actual one."""
+
+    def __init__(self, job: Job, known: Collection[str]) -> None:
+        self.spelling = job.spelling
+        self.key = str if job.spelling == "exact" else label_key
+        self.missing = {self.key(label_text(label)) for label in job.missing}
+        self.stated = [label_text(label) for label in job.classes]
+        self.known = known
+        self.classes: dict[str, str] = {}
+        for label in sorted(known):
+            self.classes.setdefault(self.key(label), label)
+        keys = [self.key(label) for label in self.stated]
+        if "" in keys or len(set(keys)) < len(keys):
+            raise InputError(f"--classes has an empty or repeated class: {listing(self.stated)}.")
+        self.declared = {*self.classes, *keys}
+        if job.positive is not None:
+            self.declared.add(self.key(label_text(job.positive)))
+
+    def spell(self, label: str) -> str:
+        """The class of a label from an option or a column's name."""
+        return label if label in self.known else self.classes.setdefault(self.key(label), label)
+
+    @cached_property
+    def listed(self) -> tuple[str, ...]:
+        return tuple(map(self.spell, self.stated))
+
+    def read(self, column: Column) -> dict[str, str]:
+        """The class of each label that is not declared missing."""
+        if len(longest := max(column.labels, key=len, default="")) > MAX_LABEL_LENGTH:
+            raise InputError(f"{column.place} has a label of over {MAX_LABEL_LENGTH:,} characters: {shown(longest)}.")
+        # Most long lists of labels are codes, which are their own keys.
+        is_plain = "".join(column.labels).encode().isdigit()
+        keys = dict(zip(column.labels, column.labels if is_plain else map(self.key, column.labels), strict=True))
+        if self.missing:
+            keys = {label: key for label, key in keys.items() if key not in self.missing}
+        distinct = set(keys.values())
+        if self.spelling != "exact":
+            self.refuse_gaps(column, keys, distinct & GAPS - self.declared)
+        if len(distinct) < len(keys):
+            keys = dict(sorted(keys.items()))
+            self.refuse_near_spellings(column, keys)
+        return {label: self.classes.setdefault(key, label) for label, key in keys.items()}
+
+    def read_slices(self, column: Column, known: Iterable[str | None]) -> dict[str, str]:
+        """The slice of each value. Near spellings would split one slice in two, so the same rule holds."""
+        keys = {value: self.key(value) for value in sorted(column.labels)}
+        self.refuse_near_spellings(column, keys)
+        first = {self.key(value): value for value in known if value}
+        return {value: first.setdefault(key, value) for value, key in keys.items()}
+
+    def refuse_gaps(self, column: Column, keys: Mapping[str, str], gaps: set[str]) -> None:
+        if gaps:
+            label = min(label for label, key in keys.items() if key in gaps)
+            raise InputError(
+                f"{column.place} has {shown(label)}: is it a class or a gap? For a gap add --missing '{label}'. "
+                "For a class, list it in --classes or add --spelling exact."
+            )
+
+    def refuse_near_spellings(self, column: Column, keys: Mapping[str, str]) -> None:
+        first: dict[str, str] = {}
+        for label, key in keys.items():
+            if first.setdefault(key, label) != label and self.spelling != "loose":
+                raise InputError(
+                    f"{column.place} has both {shown(first[key])} and {shown(label)}. "
+                    "Add --spelling loose if they are one, or --spelling exact if they are two."
+                )
+
+    def check_sides(
+        self, places: tuple[str, str], actual: set[str], predicted: set[str], size: Callable[[], int]
+    ) -> None:
+        """Refuse two sets of classes that do not look like the two sides of one classifier."""
+        strangers = [label for label in predicted - actual if self.key(label) not in self.declared]
+        if fractions := sorted(filter(FRACTION.fullmatch, strangers)):
+            raise InputError(
+                f"{places[1]} has fractions that no actual label has, such as {listing(fractions, 3)}. These look "
+                "like scores: name the column with --score. If they are classes, list them in --classes."
+            )
+        if self.spelling == "exact":
+            return
+        for place, mine, theirs in ((places[0], actual, predicted), (places[1], predicted, actual)):
+            if len(mine) >= max(50, 10 * len(theirs)) and len(mine) >= size() and not self.declares(mine):
+                raise InputError(
+                    f"{place} has another value in each of its {counted(len(mine), 'row')}. {ID_HINT} "
+                    "If they are classes, add --spelling exact."
+                )
+        apart = min(len(actual), len(predicted)) >= 2 and actual.isdisjoint(predicted)
+        if apart and not self.declares(actual | predicted):
+            raise InputError(
+                f"no label is both actual and predicted: {places[0]} has {listing(sorted(actual), 5)}; "
+                f"{places[1]} has {listing(sorted(predicted), 5)}. Spell them alike, or add --spelling exact "
+                "to compare them as they are."
+            )
+
+    def declares(self, labels: Iterable[str]) -> bool:
+        """Whether all are listed or known to the model."""
+        return self.declared.issuperset(map(self.key, labels))
+
+
+def refuse_too_many(place: str, count: int, what: str) -> None:
+    if count > MAX_CLASSES:
+        raise InputError(f"{place} has over {MAX_CLASSES:,} different values, the limit for {what}. {ID_HINT}")
+
+
+def joined_label(labels: Collection[str], others: Collection[str], separators: Iterable[str]) -> tuple[str, str] | None:
+    """A label that is really several other labels, and what stands between them."""
+    everything = "".join(labels)
+    for separator in filter(everything.__contains__, separators):
+        for label in sorted(label for label in labels if separator in label):
+            if all(part in labels or part in others for part in map(str.strip, label.split(separator))):
+                return label, separator
+    return None
+
+
+def refuse_label_sets(column: Column, others: Collection[str], separator: str) -> None:
+    """Read as one label, `a|b` would only ever match `a|b`."""
+    found = joined_label(column.labels, others, [separator])
+    example = (
+        found[0] if found else next((label for label in column.labels if label[0] == "[" and is_list(label)), None)
+    )
+    if example:
+        raise InputError(
+            f"{column.place} has {shown(example)}, which looks like a set of labels. "
+            "Add --multilabel, or --spelling exact if it is one class."
+        )
+
+
+def is_list(label: str) -> bool:
+    """Whether text is a list as JSON or Python writes it. Two numbers may well be a range, such as [0, 10]."""
+    try:
+        items = json.loads(label.replace("'", '"'))
+    except (ValueError, RecursionError):
+        return False
+    return len(items) != 2 or isinstance(items[0], str)

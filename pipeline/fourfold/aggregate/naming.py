@@ -1,0 +1,49 @@
+"""Name the models that a job lands."""
+
+from fourfold.aggregate.labels import Column, Vocabulary
+from fourfold.aggregate.plan import Plan
+from fourfold.aggregate.renames import distinct_texts
+from fourfold.engine import Connection, values
+from fourfold.errors import InputError, counted
+from fourfold.job import Job
+from fourfold.read.source import Source
+
+MAX_MODELS = 1000
+
+
+def prefixed(job: Job, name: str) -> str:
+    """With --model churn, the model v1 is churn_v1. A prefix that ends in a mark of its own gets no other."""
+    prefix = job.model or ""
+    return f"{prefix}_{name}" if prefix[-1:].isalnum() else prefix + name
+
+
+def stated_models(job: Job, source: Source) -> list[str] | None:
+    """None where only the rows can tell."""
+    if job.repeated:
+        return [prefixed(job, column.strip()) for column in next(iter(job.repeated.values()))]
+    return None if job.model_column is not None else [job.model or source.name]
+
+
+def model_names(connection: Connection, plan: Plan) -> dict[str | None, str]:
+    """By the model's value in the rows that were read, which is None where they have no such column."""
+    table = plan.roles.predictions
+    stated = stated_models(plan.job, table.source)
+    if stated is not None:
+        return {str(place): name for place, name in enumerate(stated)} if plan.job.repeated else {None: stated[0]}
+    conditions = ["n > 0" if plan.counted else "true", "period is not null" if "time" in table.columns else "true"]
+    landing = f"staged_read where {' and '.join(conditions)}"
+    texts = distinct_texts(connection, {"model": f"select null, model from {landing}"})["model"][None]
+    if not all(texts.values()) or values(connection, f"select 1 from {landing} and model is null limit 1"):
+        raise InputError(
+            f"{table.place('model')} is empty in some rows, which then belong to no model. "
+            "Fill it in, or leave them out with --where."
+        )
+    if len(texts) > MAX_MODELS:
+        raise InputError(
+            f"{table.place('model')} names {counted(len(texts), 'model')}; the limit for one run is {MAX_MODELS:,}. "
+            "For a column such as a shop or a customer, use --by."
+        )
+    names = Vocabulary(plan.job, ()).read_slices(Column(table.place("model"), set(map(str, texts.values()))), ())
+    return dict(
+        sorted(((raw, prefixed(plan.job, names[str(text)])) for raw, text in texts.items()), key=lambda pair: pair[1])
+    )

@@ -1,0 +1,112 @@
+"""Read counts, weights and scores, however their text spells numbers. A value that is not usable reads as NULL."""
+
+from dataclasses import dataclass
+
+from fourfold.aggregate.roles import SourceColumns
+from fourfold.engine import Connection, literal, rows
+from fourfold.errors import InputError, counted, shown
+
+# Up to here a double holds every count exactly, and a product of four sums of weights stays finite.
+MAX_COUNT = 10**15
+MAX_WEIGHT = 1e50
+SPACES = " \t\u00a0\u202f\u2009'\u2019"
+
+
+@dataclass(frozen=True)
+class Style:
+    decimal: str
+    thousands: str
+
+    def fits(self, text: str) -> str:
+        grouped = rf"[1-9]\d{{0,2}}([{self.thousands}{SPACES}]\d{{3}})+"
+        pattern = rf"^[{SPACES}]*[-+−]?({grouped}|\d*)([{self.decimal}]\d*)?([eE][-+]?\d+)?[{SPACES}]*$"
+        return f"regexp_matches({text}, {literal(pattern)})"
+
+    def parse(self, text: str) -> str:
+        marks = literal(f"−{self.decimal}{self.thousands}{SPACES}")
+        return f"case when {self.fits(text)} then try_cast(translate({text}, {marks}, '-.') as double) end"
+
+
+STYLES = (Style(".", ","), Style(",", "."))
+
+
+def number(table: SourceColumns, alias: str, style: Style | None) -> str:
+    """The column as a double. With no style, text is read as a program would write it."""
+    if not table.is_text(alias):
+        if table.type_of(alias) not in ("BOOLEAN", '"NULL"') and not table.is_number(alias):
+            raise InputError(f"{table.place(alias)} holds {table.type_of(alias)} values, not numbers.")
+        # PostgreSQL has no cast from boolean to double.
+        value = f"cast({alias} as integer)" if table.type_of(alias) == "BOOLEAN" else alias
+        return f"cast({value} as double)"
+    text = f"cast({alias} as varchar)"
+    if style:
+        return style.parse(text)
+    plain = f"try_cast({text} as double)"
+    # A count of 1.000 may mean a thousand, so it waits for the style to be settled.
+    return (
+        f"case when not regexp_matches({text}, '^ *[1-9][0-9]?[0-9]?[.][0-9]{{3}} *$') then {plain} end"
+        if alias == "count"
+        else plain
+    )
+
+
+def usable(alias: str, value: str) -> str:
+    """The condition that a double can serve in this column. NaN is above every limit."""
+    if alias == "count":
+        return f"{value} between 0 and {MAX_COUNT} and {value} = floor({value})"
+    return f"{value} between 0 and {MAX_WEIGHT}" if alias == "weight" else f"abs({value}) < 1e308"
+
+
+def settle_style(connection: Connection, table: SourceColumns, alias: str) -> Style:
+    """The one way to read a text column that plain reading failed on."""
+    text = f"cast({alias} as varchar)"
+    point, comma = (style.parse(text) for style in STYLES)
+    point_fits, comma_fits = (
+        f"coalesce({usable(alias, v)}, false)" if alias == "count" else f"{v} is not null" for v in "pc"
+    )
+    query = f"""
+        select
+            min(case when {point_fits} and not ({comma_fits}) then spelling end) as only_point,
+            min(case when {comma_fits} and not ({point_fits}) then spelling end) as only_comma,
+            min(case when p <> c then spelling end) as either
+        from (select {text} as spelling, {point} as p, {comma} as c from ({table.select(alias)}) as raw) as readings"""
+    [seen] = rows(connection, f"from {table.source.run(query)}")
+    if seen["only_point"] and seen["only_comma"]:
+        raise InputError(
+            f"{table.place(alias)} spells numbers in two ways: {shown(seen['only_point'])} and "
+            f"{shown(seen['only_comma'])}. Use one decimal mark throughout."
+        )
+    if seen["either"] and not (seen["only_point"] or seen["only_comma"]):
+        raise InputError(
+            f"{table.place(alias)} has {shown(seen['either'])}, where the mark could be a decimal mark or a "
+            "thousands separator. Write the numbers with a decimal point and no thousands separators."
+        )
+    return STYLES[bool(seen["only_comma"])]
+
+
+def refusal(
+    connection: Connection, table: SourceColumns, alias: str, style: Style | None, count: int | None = None
+) -> InputError:
+    """The error for a column with unusable values, with their number and an example."""
+    query = f"""
+        select count(*) as bad, max(spelling) as example, min(parsed) as lowest
+        from (
+            select nullif(trim(cast({alias} as varchar)), '') as spelling, {number(table, alias, style)} as parsed
+            from ({table.select(alias)}) as raw
+        ) as readings
+        where not coalesce({usable(alias, "parsed")}, false)"""
+    [seen] = rows(connection, f"from {table.source.run(query)}")
+    kind = alias.partition("_")[0]
+    wanted = {
+        "count": f"a whole number from 0 to {MAX_COUNT:.0e}",
+        "weight": f"a number from 0 to {MAX_WEIGHT:.0e}",
+        "score": "a finite number below 1e308, not empty, NaN or infinite. --missing-scores skip leaves such rows out",
+    }[kind]
+    if kind != "score" and (seen["lowest"] or 0) < 0:
+        example = f"the negative {kind} {seen['lowest']:g}"
+    else:
+        example = shown(seen["example"]) if seen["example"] else "an empty value"
+    return InputError(
+        f"{table.place(alias)} has no usable {kind} in {counted(count or seen['bad'], 'row')}, such as {example}. "
+        f"A {kind} must be {wanted}."
+    )

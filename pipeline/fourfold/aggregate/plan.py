@@ -1,0 +1,150 @@
+"""A job resolved against its sources and its model, and the one query that runs where the data is.
+
+That query keeps to SQL that sqlglot can carry to a warehouse.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+
+from fourfold.aggregate import numbers, times
+from fourfold.aggregate.roles import SIDES, Roles, SourceColumns
+from fourfold.aggregate.truth import Join
+from fourfold.engine import literal
+from fourfold.job import DEFAULT_SEPARATOR, DEFAULT_THRESHOLD, Job
+from fourfold.periods import Window
+from fourfold.task import Task
+
+
+def grouped(relation: str, keys: Sequence[str], counted: bool, weighted: bool) -> str:
+    """Rows with an unusable count or weight stay apart, so that their NULL is not lost in a sum."""
+    sums, apart = (["sum(n) as n"], ["n is null"]) if counted else (["count(*) as n"], [])
+    if weighted:
+        sums.append("sum(weight) as weight")
+        apart.append("weight is null")
+    return f"select {', '.join([*keys, *sums])} from {relation} group by {', '.join([*keys, *apart])}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """It starts from the cheapest guess about the data. A check that disproves a guess gives a new plan."""
+
+    job: Job  # with what it inherits
+    task: Task
+    roles: Roles
+    window: Window
+    join: Join
+    time_format: str | None
+    styles: Mapping[str, numbers.Style] = field(default_factory=dict)
+
+    @property
+    def remote(self) -> bool:
+        return self.roles.predictions.source.remote
+
+    @property
+    def keeps_rows(self) -> bool:
+        return bool(self.roles.ids) and (self.job.keep_rows or not self.remote)
+
+    @property
+    def aggregates_at_source(self) -> bool:
+        """Exact scores and label sets hardly repeat, so it pays only when that spares a transfer."""
+        hardly_repeats = self.task.has_sets or (self.roles.scores and self.job.score_digits is None)
+        return not self.keeps_rows and (self.remote or not hardly_repeats)
+
+    @property
+    def counted(self) -> bool:
+        return self.roles.has("count")
+
+    @property
+    def weighted(self) -> bool:
+        return self.roles.has("weight")
+
+    @property
+    def separator(self) -> str:
+        return self.job.separator or DEFAULT_SEPARATOR
+
+    @property
+    def threshold(self) -> float | None:
+        """The cut-off, where predictions come from one."""
+        by_cutoff = "score" in self.roles.scores or (self.task.has_sets and self.roles.scores)
+        if not by_cutoff or self.roles.has("predicted"):
+            return None
+        return DEFAULT_THRESHOLD if self.job.threshold is None else self.job.threshold
+
+    @property
+    def group_keys(self) -> list[str]:
+        """What tells the groups of a run apart."""
+        present = {"model": self.roles.has("model"), "period": self.roles.has("time")}
+        return [*filter(present.get, present), *self.roles.slices]
+
+    @property
+    def other_keys(self) -> list[str]:
+        """What is left of an aggregated row, besides its labels and scores."""
+        return [*self.group_keys, "matched"] if self.roles.truths else self.group_keys
+
+    @property
+    def label_keys(self) -> list[str]:
+        return [alias for side in SIDES if self.roles.has(side) for alias in self.roles.label_aliases(side)]
+
+    @cached_property
+    def number_aliases(self) -> list[str]:
+        return [alias for alias in ("count", "weight", *self.roles.scores) if self.roles.has(alias)]
+
+    def query(self) -> str:
+        """All that runs where the data is."""
+        keys = [*self.label_keys, *self.other_keys, *self.roles.scores]
+        if self.aggregates_at_source:
+            return grouped(f"({self.rows()}) as checked", keys, self.counted, self.weighted)
+        kept = [*keys, *self.roles.ids, *self.roles.carried]
+        if self.counted:
+            kept.append("n")
+        if self.weighted:
+            kept.append("weight")
+        return f"select {', '.join(kept)} from ({self.rows()}) as checked"
+
+    def rows(self) -> str:
+        """One row per source row in the window, with its truth, and NULL for each number that is not usable."""
+        rows = self.join.joined(self.predictions(), self.typed)
+        keys = {alias: self.key(alias) for alias in [*self.label_keys, *self.other_keys]}
+        if not self.number_aliases and list(keys) == list(keys.values()):
+            return rows
+        checked = {alias: f"case when {numbers.usable(alias, alias)} then {alias} end" for alias in self.number_aliases}
+        if self.job.score_digits is not None:
+            checked |= {alias: f"round({checked[alias]}, {self.job.score_digits})" for alias in self.roles.scores}
+        if self.counted:
+            checked["n"] = f"cast({checked.pop('count')} as bigint)"
+            if self.weighted:
+                checked["weight"] += f" * {checked['n']}"
+        columns = [*self.roles.ids, *self.roles.carried]
+        columns += [value if value == alias else f"{value} as {alias}" for alias, value in (keys | checked).items()]
+        return f"select {', '.join(columns)} from ({rows}) as joined"
+
+    def key(self, alias: str) -> str:
+        """Zero and NaN lose their sign, which SQL ignores in grouping but shows in text."""
+        is_float = {table.type_of(alias) for table in self.roles.holders(alias)} in ({"FLOAT"}, {"DOUBLE"})
+        return f"case when {alias} < 0 then {alias} else abs({alias}) end" if is_float else alias
+
+    def predictions(self) -> str:
+        table = self.roles.predictions
+        columns = [f"{self.typed(table, alias)} as {alias}" for alias in table.columns if alias != "time"]
+        if "time" not in table.columns:
+            return f"select {', '.join(columns)} from ({table.select()}) as raw"
+        columns.append(f"date_trunc({literal(self.job.grain)}, {self.local_time()}) as period")
+        rows = f"select {', '.join(columns)} from ({table.select()}) as raw{self.pruning()}"
+        if not self.window:
+            return rows
+        return f"select * from ({rows}) as timed where {self.window.holds('period')} or period is null"
+
+    def local_time(self) -> str:
+        return times.local_time(self.roles.predictions, "time", self.job.tz or "UTC", self.time_format)
+
+    def pruning(self) -> str:
+        """The window again, a day wider and on the bare column, which lets the source skip files and partitions."""
+        if not self.window or not self.roles.predictions.type_of("time").startswith(("DATE", "TIMESTAMP")):
+            return ""
+        since, until, day = self.window.since, self.window.until, timedelta(days=1)
+        return f" where {Window(since and since - day, until and until + day).holds('time')} or time is null"
+
+    def typed(self, table: SourceColumns, alias: str) -> str:
+        return numbers.number(table, alias, self.styles.get(alias)) if alias in self.number_aliases else alias

@@ -1,0 +1,90 @@
+"""From a job and its sources to the plan that serves it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from fourfold.aggregate.inherit import inherit
+from fourfold.aggregate.plan import Plan
+from fourfold.aggregate.roles import assign_roles
+from fourfold.aggregate.stacked import Stacked
+from fourfold.aggregate.truth import Join
+from fourfold.definition import History
+from fourfold.errors import InputError, shown
+from fourfold.job import PER_MODEL, Job, flag
+from fourfold.periods import Clock, Window, zone
+from fourfold.read.source import Source
+from fourfold.task import LABEL_PAIRS, LABEL_SETS
+
+# An option, and the options of which it needs one.
+NEEDS = {
+    "truth": ("id",),
+    "truth_table": ("id",),
+    "truth_time": ("truth", "truth_table"),
+    "carry": ("id",),
+    "keep_rows": ("id",),
+    "threshold": ("score", "scores"),
+    "score_digits": ("score", "scores"),
+    "grain": ("time",),
+    "tz": ("time", "truth_time"),
+    "time_format": ("time", "truth_time"),
+    "since": ("time",),
+    "until": ("time",),
+    "as_of": ("time", "max_age"),
+}
+CLASHES = (("score", "scores"), ("multilabel", "score"), ("multilabel", "positive"), ("scores", "positive"))
+
+
+def plan(job: Job, source: Source, truths: Sequence[Source], history: History) -> Plan:
+    if history.definition and (job.since or job.until or (job.as_of and (job.time or history.definition.grain))):
+        job = inherit(job, history, [source, *truths])
+    if problem := next(problems(job, source, truths), None):
+        raise InputError(problem)
+    # An empty name is how a windowed run says that an inherited column no longer applies.
+    job = replace(job, count=job.count or None, id=tuple(filter(None, job.id)))
+    window = Window()
+    if job.time is not None:
+        job = replace(job, grain=job.grain or "day", tz=str(zone(job.tz or "UTC")))
+        window = Clock(str(job.tz), job.as_of).window(job.since, job.until, str(job.grain))
+    elif job.tz:
+        zone(job.tz)
+    stored_slices = history.definition.slices if history.definition else ()
+    if job.repeated:
+        stacked = Stacked(source, job.repeated)
+        roles = assign_roles(stacked.as_one(job), stacked, truths, stored_slices)
+    else:
+        roles = assign_roles(job, source, truths, stored_slices)
+    return Plan(job, LABEL_SETS if job.multilabel else LABEL_PAIRS, roles, window, Join(roles), job.time_format)
+
+
+def problems(job: Job, source: Source, truths: Sequence[Source]) -> Iterator[str]:
+    def given(name: str) -> bool:
+        value = getattr(job, name)
+        return value is not None and value != () and (value is not False or name == "positive")
+
+    for name in ("actual", "predicted", "weight", "count", "score"):
+        if not isinstance(getattr(job, name), str | None) and name not in job.repeated:
+            yield f"with a source, {name} names a column; it is {shown(getattr(job, name))}."
+    for name, others in NEEDS.items():
+        if given(name) and not any(map(given, others)):
+            yield f"{flag(name)} needs {' or '.join(map(flag, others))}."
+    for one, other in CLASHES:
+        if given(one) and given(other):
+            yield (
+                f"{flag(one)} and {flag(other)} cannot be used together. "
+                "For one positive class use --score; for several, --scores."
+            )
+    if job.repeated:
+        if given("model_column") or given("scores"):
+            yield "a repeated --predicted or --score cannot be used with --model-column or --scores."
+        if len({len(job.repeated.get(name, ())) for name in PER_MODEL if given(name)}) > 1:
+            yield "each model needs its own --predicted and its own --score. Give them equally often, or only one kind."
+    if given("threshold") and job.scores and not job.multilabel:
+        yield "--threshold does not apply to --scores, where the highest score wins. For one class use --score."
+    if given("score_digits") and not 0 <= (job.score_digits or 0) <= 15:
+        yield "--score-digits must be from 0 to 15."
+    if job.separator == "":
+        yield "--separator is empty."
+    if job.truth and any(other.remote for other in (source, *truths)):
+        yield "--truth joins files and frames. For a database, keep the truth there too and name it with --truth-table."
+    if job.carry and source.remote and not job.keep_rows:
+        yield "--carry needs --keep-rows when the source is a database."

@@ -1,0 +1,51 @@
+"""Read a side's set of labels as a list, from a list, text or a 0/1 column per class."""
+
+from fourfold.aggregate.plan import Plan
+from fourfold.aggregate.roles import SIDES, Roles
+from fourfold.engine import literal
+from fourfold.errors import REFUSAL
+from fourfold.sql_models import render
+
+
+def kept_set_columns(plan: Plan) -> str:
+    """The select list that is kept of the plan's query."""
+    sets = {side: as_list(plan, side) for side in SIDES if plan.roles.has(side)}
+    if plan.roles.truths:
+        sets["actual"] = f"case when matched then {sets['actual']} end"
+    listed = ", ".join(f"{value} as {side}" for side, value in sets.items())
+    return f"* exclude ({', '.join(plan.label_keys)}), {listed}"
+
+
+def as_list(plan: Plan, side: str) -> str:
+    if side in plan.roles.indicators:
+        return from_indicators(plan.roles, side)
+    holders = plan.roles.holders(side)
+    types = {table.type_of(side) for table in holders}
+    kind = types.pop() if len(types) == 1 else "VARCHAR"
+    if kind.endswith("]"):  # An array of a fixed size becomes a list.
+        return side if kind.endswith("[]") else f"list_transform({side}, lambda label: label)"
+    text = f"trim({render('spelled', side, kind)})"
+    if any(table.source.empty_is_null for table in holders):
+        text = f"coalesce({text}, '')"
+    split = f"string_split({text}, {literal(plan.separator)})"
+    # Besides JSON, lists as Python writes them: ['a', 'b'].
+    return f"""case
+        when not starts_with({text}, '[') then {split}
+        when json_valid({text}) then from_json({text}, '["varchar"]')
+        else coalesce(try_cast({text} as varchar[]), {split}) end"""
+
+
+def from_indicators(roles: Roles, side: str) -> str:
+    """In a spreadsheet an empty cell is a 0. In typed data a NULL leaves the row's set unknown."""
+    classes, flags = roles.indicators[side], []
+    for alias in classes:
+        table = roles.holders(alias)[0]
+        bad = f"error({literal(f'{REFUSAL}{table.place(alias)} must hold only 0 and 1, but has ')} || {alias})"
+        if table.is_text(alias):
+            word = f"lower(trim({f'coalesce({alias}, chr(32))' if table.source.empty_is_null else alias}))"
+            yes, no = f"{word} in ('1', '1.0', 'true', 'yes')", f"{word} in ('0', '0.0', 'false', 'no', '')"
+            flags.append(f"case when {alias} = '0' then false when {yes} then true when {no} then false else {bad} end")
+        else:
+            flags.append(f"case when {alias} = 0 then false when {alias} = 1 then true else {bad} end")
+    chosen = f"list_where({literal(list(classes.values()))}, flags)"
+    return f"[case when list_count(flags) = {len(flags)} then {chosen} end for flags in [[{', '.join(flags)}]]][1]"

@@ -1,0 +1,155 @@
+"""Read, aggregate and check a job's rows, so that all that is left is to land them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import duckdb
+
+from fourfold.aggregate.aggregation import Aggregation
+from fourfold.aggregate.checks import add_up, check_totals, notes
+from fourfold.aggregate.inherit import INHERITED
+from fourfold.aggregate.label_sets import SetAggregation
+from fourfold.aggregate.naming import model_names
+from fourfold.aggregate.pairs import PairAggregation, kept_pair_columns
+from fourfold.aggregate.plan import Plan
+from fourfold.aggregate.roles import SIDES
+from fourfold.aggregate.scan import scan
+from fourfold.aggregate.set_columns import kept_set_columns
+from fourfold.definition import Definition, History
+from fourfold.engine import Connection
+from fourfold.errors import REFUSAL, InputError
+from fourfold.periods import Window
+from fourfold.read.source import Source
+from fourfold.sql_models import render
+from fourfold.task import LABEL_PAIRS, LABEL_SETS, Task
+
+AGGREGATIONS: dict[Task, tuple[Callable[[Plan], str], type[Aggregation]]] = {
+    LABEL_PAIRS: (kept_pair_columns, PairAggregation),
+    LABEL_SETS: (kept_set_columns, SetAggregation),
+}
+
+
+@dataclass(frozen=True)
+class StagedModel:
+    name: str
+    definition: Definition
+    untimed: int
+    negative: str | None  # the label that its rows set against the positive one
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A run that is ready to land. Its queries read temporary tables of the connection that staged it."""
+
+    models: list[StagedModel]
+    window: Window
+    keys: list[str]  # the columns that tell its groups apart: of `model`, `period` and the slices, those that it has
+    slices: dict[str, str]  # the name of each of those slices
+    carried: dict[str, tuple[str, str]]  # the name and type of each carried column of its examples
+    unit_weights: bool  # whether each row of scores is one example of weight 1, which sorts faster
+    groups: str  # a query for the keys of each group, and how many of its rows are `unscored`
+    queries: dict[str, str]  # by the table that they fill
+    notes: list[str]
+
+
+def stage(
+    connection: Connection, plan: Plan, history: History, read_history: Callable[[Sequence[str]], History]
+) -> Staged | None:
+    """None for an empty window that the job allows. `read_history` is for models that only the rows can name."""
+    kept_columns, kind = AGGREGATIONS[plan.task]
+    try:
+        plan = scan(connection, plan, kept_columns(plan))
+        models = model_names(connection, plan)
+        absent = [name for name in history.models if name not in models.values()]
+        if not set(models.values()) <= set(history.models) and plan.job.model_column is not None:
+            history = read_history([*models.values(), *absent])
+        return checked(kind(connection, plan, history, models), absent)
+    except duckdb.Error as error:
+        raise explained(error, [table.source for table in plan.roles.tables]) from None
+
+
+def explained(error: duckdb.Error, sources: Sequence[Source]) -> Exception:
+    if REFUSAL in str(error):
+        return InputError(str(error).partition(REFUSAL)[2].removesuffix(".") + ".")
+    if "INT128" in str(error):
+        return InputError(f"the counts of {sources[0].description} add up to more than 9e18.")
+    return next(filter(None, (source.explain(error) for source in sources)), error)
+
+
+def checked(aggregation: Aggregation, absent: list[str]) -> Staged | None:
+    plan, roles = aggregation.plan, aggregation.roles
+    aggregation.settle_labels()
+    totals, by_model = add_up(aggregation)
+    if not check_totals(aggregation, totals):
+        return None
+    queries = {"fourfold_counts": aggregation.counts()}
+    if roles.scores:
+        queries["fourfold_scores"] = aggregation.scores()
+        if plan.job.score_digits is not None:
+            queries["fourfold_scores"] = render("pooled_scores", f"({queries['fourfold_scores']})", plan.group_keys)
+    if plan.keeps_rows:
+        queries["fourfold_examples"] = aggregation.examples()
+    definition, sides = define(aggregation), aggregation.sides
+    models = [
+        StagedModel(
+            name,
+            with_own_columns(definition, plan, place),
+            by_model[name]["untimed"],
+            sides.negative if sides and sides.negative in aggregation.seen[name] else None,
+        )
+        for place, name in aggregation.models.items()
+    ]
+    return Staged(
+        models=models,
+        window=plan.window,
+        keys=plan.group_keys,
+        slices=roles.slices,
+        carried={alias: (name, aggregation.carried_types[alias]) for alias, name in roles.carried.items()},
+        unit_weights=not (
+            plan.weighted or plan.counted or plan.aggregates_at_source or plan.job.score_digits is not None
+        ),
+        groups=groups(aggregation, totals.get("unscored", 0)),
+        queries=queries,
+        notes=notes(aggregation, totals, by_model, absent),
+    )
+
+
+def groups(aggregation: Aggregation, unscored: int) -> str:
+    keys = aggregation.plan.group_keys
+    if not keys:
+        return f"select {unscored} as unscored"
+    count = "sum(case when unscored and actual is not null then n else 0 end)" if unscored else "0"
+    return f"""
+        select {", ".join(keys)}, {count} as unscored from ({aggregation.clean_groups()})
+        where {aggregation.lands} group by {", ".join(keys)}"""
+
+
+def define(aggregation: Aggregation) -> Definition:
+    job, plan, sides = aggregation.job, aggregation.plan, aggregation.sides
+    options = {name: getattr(job, name) for name in INHERITED}
+    for side in SIDES:  # A column that was found by its usual name is inherited too.
+        names = {table.columns[side] for table in plan.roles.holders(side)}
+        if options[side] is None and len(names) == 1:
+            options[side] = names.pop()
+    return Definition(
+        task=plan.task,
+        scored=tuple(aggregation.scored.values()),
+        grain=job.grain,
+        tz=job.tz,
+        time_format=plan.time_format,
+        slices=tuple(plan.roles.slices.values()),
+        classes=aggregation.vocabulary.listed,
+        weighted=plan.weighted,
+        positive=sides.positive if sides else None,
+        negatives=sides.negatives if sides else (),
+        probabilities="outside" in aggregation.score_flags(),
+        threshold=plan.threshold,
+        score_digits=job.score_digits,
+        options={name: value for name, value in options.items() if value},
+    )
+
+
+def with_own_columns(definition: Definition, plan: Plan, place: str | None) -> Definition:
+    """Of a repeated option, a model keeps only its own column."""
+    own = {option: columns[int(place or 0)] for option, columns in plan.job.repeated.items()}
+    return replace(definition, options=definition.options | own) if own else definition

@@ -1,0 +1,75 @@
+"""The metrics and columns that sql/ declares, for all that follows from them in Python."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from fourfold.sql_models import macros
+
+# The views that a rule can read. With no class named, a model's own metrics come first.
+METRIC_VIEWS = ("summary", "score_summary", "class_metrics", "score_metrics")
+# Keys that stand beside slices in a report's JSON.
+REPORT_KEYS = ("by", "labelled", "labelled_share")
+
+
+@dataclass(frozen=True)
+class Metric:
+    """See sql/macros/metrics/declaration.sql."""
+
+    name: str
+    formula: str
+    about: str
+    better: str | None
+    also: tuple[str, ...]
+    interval: str | None
+    averaged: bool
+    compared: bool
+    task: str | None
+    is_number: bool
+
+    def reads(self, count: str) -> bool:
+        return count in re.findall(r"\w+", self.formula)
+
+
+@cache
+def metrics_of(view: str, with_beta: bool = False) -> dict[str, Metric]:
+    beta = 1 if with_beta else None
+    declared = {
+        "summary": lambda: macros.metrics_of_a_model(beta),
+        "score_summary": lambda: macros.metrics_of_scored_classes(),
+        "class_counts": lambda: macros.counts_of_a_class(),
+        "class_metrics": lambda: macros.counts_of_a_class() + macros.rates_of_a_class(beta),
+        "score_metrics": lambda: macros.metrics_of_scores(),
+    }
+    return {
+        one["name"]: Metric(
+            name=one["name"],
+            formula=one["formula"],
+            about=one["about"],
+            better=one["better"],
+            also=tuple(one["also"]),
+            interval=one["interval"],
+            averaged=one.get("averaged", False),
+            compared=one.get("compared", False),
+            task=one.get("task"),
+            is_number=one.get("is_number", True),
+        )
+        for one in declared[view]()
+    }
+
+
+def averaged_rates(with_beta: bool = False) -> list[str]:
+    """The rates of a class that have a micro, a macro and a weighted average."""
+    return [name for name, metric in metrics_of("class_metrics", with_beta).items() if metric.averaged]
+
+
+@cache
+def reserved_names() -> frozenset[str]:
+    metrics = (name for view in METRIC_VIEWS for name in metrics_of(view, with_beta=True))
+    return frozenset([*metrics, *macros.shared_columns(), *macros.other_columns(), *REPORT_KEYS])
+
+
+def column_name(name: str) -> str:
+    """What a slice or carried column is called in results, where it stands beside our own columns."""
+    name = name.strip()
+    return f"{name}_slice" if name.lower() in reserved_names() else name

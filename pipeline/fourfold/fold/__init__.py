@@ -1,1 +1,0 @@
-"""Step 2: fold the rows into checked counts."""

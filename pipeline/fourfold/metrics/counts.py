@@ -1,0 +1,85 @@
+"""The metrics that come from counts."""
+
+from fourfold.declarations import metrics_of
+from fourfold.engine import is_in, literal
+from fourfold.errors import InputError
+from fourfold.metrics.finishing import finished, listed_classes
+from fourfold.sql_models import render
+from fourfold.store.grouping import UNGROUPED, Grouping
+from fourfold.store.selection import Selection
+
+
+def has_sets(selection: Selection) -> bool:
+    return any(model.definition.task.has_sets for model in selection.models)
+
+
+def pairs(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
+    """A relation of the chosen counts with their keys, pooled where several groups fall under one key."""
+    keyed = selection.keyed("fourfold_counts", grouping)
+    kept = set(grouping.expressions.values())
+    is_finest = all(
+        len(kept - {"period"}) == len(model.slices) == sum(sql.startswith("slices") for sql in kept)
+        and ("period" in kept or not model.definition.grain)
+        for model in selection.models
+    )
+    return keyed if is_finest else f"({render('pooled', keyed, selection.keys(grouping), has_sets(selection))})"
+
+
+def over_pairs(model: str, selection: Selection, grouping: Grouping = UNGROUPED, **options: object) -> str:
+    """A model that takes the parameters of `class_counts`, with its keys under their aliases."""
+    steps, lists = [f"pairs as {pairs(selection, grouping)}"], listed_classes(selection)
+    if lists:
+        steps.append(f"lists as ({lists})")
+        options |= {"listed": "lists", "listed_by": "model" if selection.has_several else None}
+    query = render(model, "pairs", selection.keys(grouping), has_sets(selection), **options)
+    return f"with {', '.join(steps)} select * from ({query})"
+
+
+def totals(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
+    """With its keys under their aliases."""
+    return render("totals", selection.keyed("fourfold_counts", grouping), selection.keys(grouping), has_sets(selection))
+
+
+def label_pairs(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
+    """The confusion matrix in no order, with its keys under their aliases."""
+    return render("confusion_matrix", selection.keyed("fourfold_counts", grouping), selection.keys(grouping))
+
+
+def summary(selection: Selection, grouping: Grouping = UNGROUPED, beta: float | None = None) -> str:
+    return finished(selection, grouping, over_pairs("summary", selection, grouping, beta=beta and literal(beta)))
+
+
+def class_counts(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
+    return by_class(selection, grouping, over_pairs("class_counts", selection, grouping))
+
+
+def class_metrics(selection: Selection, grouping: Grouping = UNGROUPED, beta: float | None = None) -> str:
+    counts = f"({over_pairs('class_counts', selection, grouping)})"
+    return by_class(selection, grouping, render("class_metrics", counts, beta and literal(beta)))
+
+
+def by_class(selection: Selection, grouping: Grouping, query: str) -> str:
+    return finished(selection, grouping, query, ["class"], list(metrics_of("class_counts")))
+
+
+def class_intervals(selection: Selection, grouping: Grouping, confidence: float) -> str:
+    unweighted = [model.name for model in selection.models if not model.definition.weighted]
+    has_trials = is_in("model", unweighted) if selection.has_several else literal(bool(unweighted))
+    z = f"case when {has_trials} then (select {normal_quantile(confidence)}) end"
+    counts = f"(select *, {z} as z from ({over_pairs('class_counts', selection, grouping)}))"
+    query = render("class_intervals", counts, selection.keys(grouping))
+    return finished(selection, grouping, query, ["class"], then="found.metric")
+
+
+def confusion_matrix(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
+    return finished(selection, grouping, label_pairs(selection, grouping), ["actual", "predicted"], ["weight"])
+
+
+def checked_confidence(confidence: float) -> float:
+    if not 0 < confidence <= 0.999999:
+        raise InputError(f"--confidence is {confidence:g}. It must lie between 0 and 1, such as 0.95.")
+    return float(confidence)
+
+
+def normal_quantile(confidence: float) -> str:
+    return render("normal_quantile", literal(checked_confidence(confidence)))

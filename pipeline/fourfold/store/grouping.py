@@ -1,0 +1,35 @@
+"""What to group by."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from fourfold.engine import identifier
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Key expressions under generated aliases. Users' names appear only in a query's last SELECT."""
+
+    expressions: Mapping[str, str] = field(default_factory=dict)  # over a row of fourfold_groups, by the name shown
+
+    def __bool__(self) -> bool:
+        return bool(self.expressions)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.expressions)
+
+    @property
+    def aliases(self) -> list[str]:
+        return [f"key_{place}" for place in range(len(self.expressions))]
+
+    @property
+    def definitions(self) -> list[str]:
+        return [f"{sql} as {alias}" for sql, alias in zip(self.expressions.values(), self.aliases, strict=True)]
+
+    def shown(self, table: str) -> list[str]:
+        return [f"{table}.{alias} as {identifier(name)}" for alias, name in zip(self.aliases, self.names, strict=True)]
+
+
+UNGROUPED = Grouping()
+BY_PERIOD = Grouping({"period": "period"})

@@ -1,0 +1,97 @@
+"""What the store already knows of the models that a job lands."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fourfold.definition import History
+from fourfold.engine import Connection, Row, literal, rows, values
+from fourfold.errors import InputError, shown
+from fourfold.job import PER_MODEL
+from fourfold.spelling import label_key, name_key
+from fourfold.store.models import Model, read_models
+from fourfold.store.selection import Selection
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a run came from."""
+
+    named: bool  # whether the user chose the models' names
+    source: str
+    identity: str
+    options: dict[str, object]
+    replace: bool
+
+    @property
+    def has_several_models(self) -> bool:
+        return "model_column" in self.options or any(isinstance(self.options.get(name), list) for name in PER_MODEL)
+
+
+def read_history(connection: Connection, origin: Origin, names: Sequence[str] | None) -> History:
+    """With no names, of the models that the same --model-column gave before. It refuses a name that is taken."""
+    models = read_models(connection, names)
+    runs = newest_runs(connection, models)
+    if names is None:
+        models = [model for model in models if has_same_origin(runs[model.name], origin)]
+    if not models:
+        return History()
+    slices: dict[str, list[str]] = {}
+    labels: dict[str, set[str]] = {}
+    for model in models:
+        refuse_taken_name(runs[model.name], origin)
+        current = Selection(connection, [model])
+        labels[model.name] = current.labels()
+        for name, stored in zip(model.definition.slices, model.slices, strict=True):
+            query = f"select distinct slices[{literal(stored)}] from {current.groups()} order by 1"
+            slices.setdefault(name_key(name), []).extend(values(connection, query))
+    refuse_rival_spellings(labels, origin)
+    newest = max(models, key=lambda model: model.newest_run)
+    stated = json.loads(runs[newest.name]["options"])
+    return History(newest.definition, frozenset().union(*labels.values()), slices, stated, tuple(labels))
+
+
+def newest_runs(connection: Connection, models: Sequence[Model]) -> dict[str, Row]:
+    if not models:
+        return {}
+    chosen = ", ".join(f"({model.newest_run}, {literal(model.name)})" for model in models)
+    query = f"select model, source, source_identity, options from fourfold_runs where (run_id, model) in ({chosen})"
+    return {row["model"]: row for row in rows(connection, query)}
+
+
+def has_same_origin(run: Row, origin: Origin) -> bool:
+    options = json.loads(run["options"])
+    is_same_column = name_key(options.get("model_column", "")) == name_key(str(origin.options["model_column"]))
+    is_same_prefix = options.get("model", "") == origin.options.get("model", "")
+    return is_same_column and is_same_prefix and (origin.named or run["source_identity"] == origin.identity != "")
+
+
+def refuse_taken_name(run: Row, origin: Origin) -> None:
+    if origin.named or run["source_identity"] == origin.identity != "":
+        return
+    model = shown(run["model"])
+    if origin.has_several_models:
+        way_out = "Give these models a prefix with --model, or add --model '' to supersede those rows."
+    else:
+        way_out = f"Name this one with --model, or add --model {model} to supersede those rows."
+    if origin.identity:
+        raise InputError(f"the model {model} holds rows from another source ({run['source']}). {way_out}")
+    raise InputError(
+        f"the store already has a model {model}, and one frame or pipe cannot be told from another. {way_out} "
+        "That is model= in Python."
+    )
+
+
+def refuse_rival_spellings(labels: dict[str, set[str]], origin: Origin) -> None:
+    """The models of one run share their classes, but each must keep the spelling that its other periods have."""
+    if len(labels) < 2 or not origin.options.keys() & {"since", "until", "as_of"}:
+        return
+    first: dict[str, tuple[str, str]] = {}
+    for model, own in labels.items():
+        for label in sorted(own):
+            other_model, other = first.setdefault(label_key(label), (model, label))
+            if other != label and other_model != model and other not in own:
+                raise InputError(
+                    f"model {shown(other_model)} has the class {shown(other)}, which model {shown(model)} spells "
+                    f"{shown(label)}. Land them one at a time, or once together with no window."
+                )

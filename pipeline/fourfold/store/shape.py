@@ -1,0 +1,113 @@
+"""What a store's views must allow for: its slice and carried columns, and the steps that only some models need."""
+
+import json
+import zlib
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, field
+
+from fourfold.declarations import column_name
+from fourfold.engine import Connection, identifier, literal, rows
+from fourfold.read.tables import common_type
+from fourfold.store.models import merged_models, merges
+from fourfold.task import TASKS
+
+
+@dataclass
+class Column:
+    name: str
+    is_slice: bool = False
+    type: str = "VARCHAR"
+    carried: list[str] = field(default_factory=list)  # the columns of fourfold_examples that hold it
+
+
+@dataclass
+class Shape:
+    columns: list[Column] = field(default_factory=list)
+    sets: bool = False
+    listed: bool = False
+    scored: bool = False
+    merged: dict[str, str] = field(default_factory=dict)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str | None) -> "Shape":
+        stored = json.loads(text or '{"columns": []}')
+        return cls(**stored | {"columns": [Column(**column) for column in stored["columns"]]})
+
+    def spelling(self, name: str) -> str:
+        """Models share a column whatever its letter case."""
+        return next((column.name for column in self.columns if folded(column.name) == folded(name)), name)
+
+    def for_sql(self) -> dict[str, object]:
+        columns = [
+            {
+                "name": column_name(column.name),
+                "quoted": identifier(column_name(column.name)),
+                "literal": literal(column.name),
+                "slice": column.is_slice,
+                "type": column.type,
+                "carried": column.carried,
+            }
+            for column in self.columns
+        ]
+        return {"columns": columns, "sets": self.sets, "listed": self.listed, "merged": merges(self.merged)}
+
+
+def folded(name: str) -> bytes:
+    """DuckDB ignores the case of ASCII letters in names, and of no others."""
+    return name.encode().lower()
+
+
+def carried_column(name: str, kind: str) -> str:
+    """The column of fourfold_examples for a carried name and type."""
+    return f"carried_{zlib.crc32(folded(name) + b' ' + kind.encode()):08x}"
+
+
+def read_shape(connection: Connection, before: Shape, forgotten: Collection[str] = ()) -> Shape:
+    """A column stays once its runs have gone, so that queries on it keep working, unless it is to be `forgotten`."""
+    runs = rows(
+        connection,
+        """select task, len(classes) > 0 as listed, slices, carried, negative,
+            json_array_length(definition, 'scored') > 0 as scored, list(run_id) as ids
+        from fourfold_runs group by all order by min(run_id)""",
+    )
+    gone = set(map(folded, forgotten))
+    columns = {
+        folded(one.name): Column(one.name, one.is_slice) for one in before.columns if folded(one.name) not in gone
+    }
+    types: dict[bytes, dict[str, list[int]]] = {}  # the runs that carry each name in each type
+    for run in runs:
+        for name in run["slices"]:
+            columns.setdefault(folded(name), Column(before.spelling(name))).is_slice = True
+        for one in run["carried"]:
+            column = columns.setdefault(folded(one["name"]), Column(before.spelling(one["name"])))
+            column.carried = list(dict.fromkeys([*column.carried, one["stored_as"]]))
+            types.setdefault(folded(one["name"]), {}).setdefault(one["type"], []).extend(run["ids"])
+    for key, by_type in types.items():
+        if not columns[key].is_slice:
+            settle_type(connection, columns[key], by_type)
+    order = [folded(column.name) for column in before.columns]
+    return Shape(
+        columns=sorted(columns.values(), key=lambda one: place_in(order, folded(one.name))),
+        sets=any(TASKS[run["task"]].has_sets for run in runs),
+        listed=any(run["listed"] for run in runs),
+        scored=any(run["scored"] for run in runs),
+        merged=merged_models(connection) if len({run["negative"] for run in runs} - {None}) > 1 else {},
+    )
+
+
+def place_in(order: Sequence[bytes], key: bytes) -> int:
+    return order.index(key) if key in order else len(order)
+
+
+def settle_type(connection: Connection, column: Column, runs_by_type: dict[str, list[int]]) -> None:
+    """Where the current runs differ in a carried column's type, it gets one that holds them all."""
+    kinds = list(runs_by_type)
+    if len(kinds) > 1:
+        query = "select distinct run_id from fourfold_groups anti join fourfold_superseded using (group_id)"
+        current = {row["run_id"] for row in rows(connection, query)}
+        kinds = [kind for kind in kinds if current.intersection(runs_by_type[kind])] or kinds
+    column.carried = [carried_column(column.name, kind) for kind in kinds]
+    column.type = common_type(kinds) or "VARCHAR"

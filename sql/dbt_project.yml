@@ -1,0 +1,4 @@
+name: fourfold
+version: 0.1.0
+config-version: 2
+macro-paths: [macros]

@@ -1,0 +1,26 @@
+{# One row per example that two models both have a label for. Each relation holds one model's examples. #}
+{% macro shared_examples(baseline, candidate) %}
+select
+    candidate.id,
+    {% for side in ['baseline', 'candidate'] -%}
+    {% for column in ['group_id', 'actual', 'predicted', 'n', 'weight', 'score'] -%}
+    {{ side }}.{{ column }} as {{ side }}_{{ column }},
+    {% endfor -%}
+    {{ side }}.actual is not distinct from {{ side }}.predicted as {{ side }}_right,
+    {% endfor -%}
+    candidate.n
+from {{ baseline }} as baseline
+inner join {{ candidate }} as candidate on baseline.id = candidate.id
+where baseline.actual is not null and candidate.actual is not null
+{% endmacro %}
+
+{# One row per group of those: how many only the candidate got right, and how many only the baseline. #}
+{% macro changes(shared, keys) %}
+select
+    {{ fourfold.leading(keys) }}
+    sum(n)::bigint as n,
+    sum(case when candidate_right and not baseline_right then n else 0 end)::bigint as fixed,
+    sum(case when baseline_right and not candidate_right then n else 0 end)::bigint as broken
+from {{ shared }}
+{{ fourfold.group_by(keys) }}
+{% endmacro %}

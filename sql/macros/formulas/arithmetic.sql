@@ -1,0 +1,48 @@
+{% macro real(value) %}cast({{ value }} as double precision){% endmacro %}
+
+{% macro whole(value) %}cast({{ value }} as bigint){% endmacro %}
+
+{# Plain 0/0 is NaN, which spoils an average and passes every >= test. #}
+{% macro ratio(part, whole) %}{{ fourfold.real(part) }} / nullif({{ whole }}, 0){% endmacro %}
+
+{# What is left of a sum of weights. Rounding noise becomes 0, so that an undefined rate stays undefined. #}
+{% macro rest(whole, part) -%}
+case when {{ whole }} - ({{ part }}) > {{ whole }} * 1e-14 then {{ whole }} - ({{ part }}) else 0 end
+{%- endmacro %}
+
+{# A sum of values from 0 to 1, scaled to integers. These add up the same in any order, to the last digit. #}
+{% macro steady_sum(value) %}sum(cast({{ value }} * power(2, 96) as decimal(38, 0))){% endmacro %}
+
+{# An undefined rate counts as 0, so that a model gains nothing by never predicting a class.
+   `share` is the class's part in the average: 1 or 0 in a macro average, its prevalence in a weighted one. #}
+{% macro average(rate, share) -%}
+{{ fourfold.ratio('coalesce(' ~ fourfold.steady_sum(rate ~ ' * ' ~ share) ~ ', 0)', fourfold.steady_sum(share)) }}
+{%- endmacro %}
+
+{# From counts, not from precision and recall, so that it is 0 and not undefined when every answer is wrong. #}
+{% macro f_score(beta, tp='tp', fp='fp', fn='fn') -%}
+{% set square = 'power(' ~ beta ~ ', 2)' -%}
+{{ fourfold.ratio(tp, tp ~ ' + (' ~ fp ~ ' + (' ~ fn ~ ') * ' ~ square ~ ') / (1 + ' ~ square ~ ')') }}
+{%- endmacro %}
+
+{# The parts of Matthews correlation. Over many classes, each part is the sum of the classes' own, which keeps
+   rare classes exact among billions of rows. Doubles throughout: four BIGINT factors overflow early. #}
+{% macro covariance() %}{{ fourfold.real('tp') }} * tn - {{ fourfold.real('fp') }} * fn{% endmacro %}
+
+{% macro spread(inside, outside) %}{{ fourfold.real(inside) }} * ({{ outside }}){% endmacro %}
+
+{% macro correlation(covariance, actual_spread, predicted_spread) -%}
+{{ fourfold.ratio(covariance, 'sqrt((' ~ actual_spread ~ ') * (' ~ predicted_spread ~ '))') }}
+{%- endmacro %}
+
+{# Landis and Koch's words. The margin keeps a kappa of exactly 0.2 in its band when the division lands a hair above. #}
+{% macro kappa_band() -%}
+case
+    when kappa < -1e-12 then 'poor'
+    when kappa <= 0.2 + 1e-12 then 'slight'
+    when kappa <= 0.4 + 1e-12 then 'fair'
+    when kappa <= 0.6 + 1e-12 then 'moderate'
+    when kappa <= 0.8 + 1e-12 then 'substantial'
+    when kappa is not null then 'almost perfect'
+end
+{%- endmacro %}

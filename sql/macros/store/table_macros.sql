@@ -1,0 +1,47 @@
+{# The views' metrics for any filter or grouping, over `predictions` or any table with `actual` and `predicted`. #}
+{% macro table_macros() %}
+{% set stored = fourfold.stored_macro %}
+{% set given, columns = 'source, keys, count_column, weight_column', 'count_column := null, weight_column := null' %}
+{% set keys = ['list_id', 'fourfold_key', 'weighted'] %}
+{% set of_pairs = ('pairs', keys, true, 'lists', 'list_id') %}
+{% set first_steps %}
+with pairs as (select * from fourfold_given_pairs({{ given }})),
+lists as ({{ fourfold.given_lists() }}),
+{% endset %}
+
+{% set intervals %}
+{{ first_steps }}
+normal as (select {{ fourfold.normal_quantile('confidence') }} as z),
+classes as (
+    select class_counts.*, case when not weighted then normal.z end as z
+    from ({{ fourfold.class_counts(*of_pairs) }}) as class_counts
+    cross join normal
+),
+{{ fourfold.unpacked(fourfold.class_intervals('classes', keys), keys) }}
+{% endset %}
+
+{% set macros = [
+    stored('fourfold_label', 'value, other', fourfold.given_label(), none),
+    stored('fourfold_given_rows', given, fourfold.given_rows(), none, 'macro table'),
+    stored('fourfold_given_pairs', given, fourfold.given_pairs(), none, 'macro table'),
+] %}
+{% for view, parameters, body in [
+    ('class_counts', '', first_steps ~ fourfold.unpacked(fourfold.class_counts(*of_pairs), keys)),
+    ('class_metrics', '', fourfold.class_metrics('class_counts_of(' ~ given ~ ')')),
+    ('summary', '', first_steps ~ fourfold.unpacked(fourfold.summary(*of_pairs), keys)),
+    ('class_intervals', 'confidence := 0.95, ', intervals),
+    ('score_metrics', 'positive := null, ', fourfold.given_score_metrics()),
+] %}
+    {% do macros.append(stored(view ~ '_of', 'source, keys := [], ' ~ parameters ~ columns, body,
+        view ~ ' for a named table, grouped by a list of its columns.', 'macro table')) %}
+{% endfor %}
+{{ return(macros) }}
+{% endmacro %}
+
+{# The last steps of a table macro, which give the analyst's keys their own names again. #}
+{% macro unpacked(query, keys) %}
+result as ({{ query }})
+
+select * exclude (fourfold_one)
+from (select unnest(fourfold_key), * exclude ({{ keys | join(', ') }}) from result)
+{% endmacro %}

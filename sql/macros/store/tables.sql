@@ -1,0 +1,71 @@
+{# The stored data, as the columns of each table. A change here needs a new format version and its migration.
+   What a run landed never changes: a later run only adds rows, and `prune` and `drop` only delete them. #}
+{% macro tables() %}
+
+{# One row: what wrote this store. `objects` names the views and macros that are fourfold's to replace. #}
+{% set meta %}
+format_version integer not null, catalog_digest varchar, objects varchar[] not null, last_run_id bigint not null,
+shape varchar, score_digest varchar
+{% endset %}
+
+{# One row per run and model. `definition` is what the current runs of a model share; the columns after it repeat the
+   parts that SQL needs. `size_before` is how many current rows the model had, which tells whether `prune` has left
+   that state whole. `negative` is the one label that the run set against `positive`. `unit_weights` says that each of
+   its scores is one example of weight 1. `carried` says which column of fourfold_examples holds each --carry. #}
+{% set runs %}
+run_id bigint not null, model varchar not null, landed_at timestamp not null,
+source varchar not null, source_identity varchar not null, options varchar not null,
+since timestamp, until timestamp, untimed bigint not null, size_before bigint not null,
+definition varchar not null, task varchar not null, weighted boolean not null, classes varchar[] not null,
+slices varchar[] not null, positive varchar, negative varchar, unit_weights boolean not null,
+carried struct(name varchar, type varchar, stored_as varchar)[] not null
+{% endset %}
+
+{# One row per run, model, period and value of every slice column. All other rows refer to one of these.
+   Slice names are data here, so that none can collide with a column. #}
+{% set groups %}
+group_id bigint not null, run_id bigint not null, model varchar not null, period timestamp,
+slices map(varchar, varchar) not null, unscored bigint not null
+{% endset %}
+
+{# One row per group that a later run's window covers. It is `pruned` once its examples and scores are deleted. #}
+{% set superseded %}group_id bigint not null, by_run bigint not null, pruned boolean not null{% endset %}
+
+{# One row per group and label pair. #}
+{% set counts %}
+group_id bigint not null, actual varchar, predicted varchar, n bigint not null, weight double not null,
+label_sets {{ fourfold.label_sets_type() }}
+{% endset %}
+
+{# One row per source row of a run with --id. It gains a column for each name and type of a --carry. #}
+{% set examples %}
+group_id bigint not null, id varchar not null, actual varchar, predicted varchar,
+n bigint not null, weight double not null, score double, scores map(varchar, double)
+{% endset %}
+
+{# One row per scored class and labelled example, or per group of examples with equal scores. #}
+{% set scores %}
+group_id bigint not null, class varchar not null, is_positive boolean not null, score double not null,
+class_rank integer, n bigint not null, weight double not null
+{% endset %}
+
+{# The one cache: what ranking the current scores gave. One row per scored class of a model, slice or period. #}
+{% set score_cache %}
+model varchar not null, slice_by varchar, slice varchar, period timestamp, class varchar not null,
+listed boolean not null, support double,
+roc_auc double, average_precision double, ks double, log_loss double, brier double, ece double,
+score_sum double, true_class_loss double, in_top_2 double, in_top_5 double
+{% endset %}
+
+{# The same cache, with one row per model, scored class and threshold. #}
+{% set threshold_cache %}
+model varchar not null, class varchar not null, threshold double not null,
+tp double not null, fp double not null, fn double not null, tn double not null
+{% endset %}
+
+{{ return(dict(
+    fourfold_meta=meta, fourfold_runs=runs, fourfold_groups=groups, fourfold_superseded=superseded,
+    fourfold_counts=counts, fourfold_examples=examples, fourfold_scores=scores,
+    fourfold_score_cache=score_cache, fourfold_threshold_cache=threshold_cache,
+)) }}
+{% endmacro %}
