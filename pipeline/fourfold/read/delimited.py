@@ -143,7 +143,7 @@ def csv_table(files: Sequence[File], header: Header, separator: str, reading: Re
         return f"{rows} where {' and '.join(conditions)}"
 
     fields = fields_of(header.columns, [VARCHAR] * len(header.names), files[0].place)
-    return Table([file.place for file in files], fields, scan, paths)
+    return Table([file.place for file in files], fields, scan, paths, empty_is_null=True)
 
 
 def not_a_header(header: Header, positions: list[int], place: str) -> str:

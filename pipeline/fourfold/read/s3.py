@@ -14,11 +14,11 @@ from fourfold.errors import FourfoldError, InputError, UnavailableError, listing
 from fourfold.read.delta import delta_table
 from fourfold.read.drivers import driver, replacing_errors
 from fourfold.read.failures import first_line
+from fourfold.read.file_tables import file_tables, with_partitions
 from fourfold.read.files import File, scratch_file, unpacked
 from fourfold.read.frames import polars_table
 from fourfold.read.paths import HIDDEN, data_files, format_by_name, partitions, stem
 from fourfold.read.source import Reading, Source
-from fourfold.read.sources import add_partitions, file_tables, of_one_format
 from fourfold.read.tables import Table, Tables
 from fourfold.redaction import redacted, remember
 
@@ -128,24 +128,20 @@ def open_s3(urls: Sequence[str], reading: Reading, is_truth: bool) -> Source:
         sizes = {} if is_delta else {url: size for at in locations for url, size in storage.objects(*at).items()}
         options = storage.options_for(bucket)
     places = data_files(list(sizes), reading.notes)
-    text_cells = False
     if is_delta:
         tables = [delta_table(f"s3://{bucket}/{key.rstrip('/')}", urls[0], reading, storage.explain, options)]
     elif all(format_by_name(place) == "parquet" and sizes[place] for place in places):
         with replacing_errors(storage.explain):
-            tables = parquet_tables(places, options, reading)
+            tables = scanned_in_place(places, options, reading)
     else:
-        files = of_one_format([storage.downloaded(place, reading) for place in places], reading.notes)
-        tables, text_cells = file_tables(files, reading, is_truth), files[0].format in ("CSV", "Excel")
-    for table in [] if is_delta else tables:
-        add_partitions(table)
+        tables = file_tables([storage.downloaded(place, reading) for place in places], reading, is_truth)
     source = Objects(tables, reading, name=stem(root) or "predictions", description=storage.description, identity=root)
-    source.storage, source.empty_is_null = storage, text_cells
+    source.storage = storage
     return source
 
 
-def parquet_tables(places: Sequence[str], options: dict[str, str], reading: Reading) -> list[Table]:
-    """Objects are scanned together where their columns and `key=value` folders agree."""
+def scanned_in_place(places: Sequence[str], options: dict[str, str], reading: Reading) -> list[Table]:
+    """Parquet objects are scanned together where their columns and `key=value` folders agree."""
     import polars as pl
 
     def scan(urls: list[str]) -> Any:
@@ -158,4 +154,4 @@ def parquet_tables(places: Sequence[str], options: dict[str, str], reading: Read
     groups = defaultdict(list)
     for place, schema in zip(places, schemas, strict=True):
         groups[str(list(schema.items())), str(partitions(place))].append(place)
-    return [polars_table(scan(alike), alike[0], reading) for alike in groups.values()]
+    return [with_partitions(polars_table(scan(alike), alike[0], reading)) for alike in groups.values()]

@@ -9,18 +9,16 @@ from typing import Any
 
 import duckdb
 
-from fourfold.definition import name_key
 from fourfold.disk.open_files import first_bytes
-from fourfold.engine import literal
-from fourfold.errors import InputError, counted, listing
+from fourfold.errors import InputError, listing
 from fourfold.job import flag
 from fourfold.read import frames
-from fourfold.read.files import File, fetched
+from fourfold.read.file_tables import file_tables
+from fourfold.read.files import fetched
 from fourfold.read.naming import name_and_identity
-from fourfold.read.parquet import parquet_tables
-from fourfold.read.paths import expanded, format_by_name, partitions, readable
+from fourfold.read.paths import expanded, format_by_name, readable
 from fourfold.read.source import Reading, Source
-from fourfold.read.tables import Field, Table, Tables
+from fourfold.read.tables import Table, Tables
 
 SCHEME = re.compile(r"([a-z][\w+:]+)://", re.IGNORECASE)
 S3_SCHEMES = ("s3", "s3a")
@@ -122,57 +120,12 @@ def open_files(given: Sequence[str], reading: Reading, is_truth: bool) -> Source
         for place in places:
             if not format_by_name(place) and kind_of(place):  # Opening it could drop the caller's lock on it.
                 raise InputError(f"{place} is a database, which cannot be read with other files. Leave it out.")
-        files = of_one_format([fetched(place, reading) for place in places], reading.notes)
+        files = [fetched(place, reading) for place in places]
         tables = file_tables(files, reading, is_truth)
     except (PermissionError, FileNotFoundError) as error:
         raise InputError(f"{error.filename} cannot be opened: {error.strerror}.") from error
-    for table in tables:
-        add_partitions(table)
     name, identity = name_and_identity(given, places)
     description = files[0].place if len(places) == 1 else readable(listing(given, 3) if given[1:] else given[0])
     source = Tables(tables, reading, name=name, description=description, identity=identity)
     source.is_large = sum(file.size for file in files) > LARGE_BYTES
-    source.empty_is_null = files[0].format in ("CSV", "Excel")
     return source
-
-
-def of_one_format(files: list[File], notes: list[str]) -> list[File]:
-    """The files that hold anything. Two formats in one folder are more often copies than parts."""
-    empty = [file.place for file in files if not file.size]
-    if len(empty) == len(files):
-        raise InputError(f"{empty[0]} is empty: it has no header and no rows.")
-    if empty:
-        notes.append(f"Left out {counted(len(empty), 'empty file')}: {listing(empty, 3)}.")
-    files = [file for file in files if file.size]
-    if other := next((file for file in files if file.format != files[0].format), None):
-        raise InputError(
-            f"{files[0].place} is {files[0].format} but {other.place} is {other.format}. "
-            "Choose one format with a glob such as '*.parquet'."
-        )
-    return files
-
-
-def file_tables(files: list[File], reading: Reading, is_truth: bool) -> list[Table]:
-    if files[0].format == "Excel":
-        from fourfold.read.workbook import workbook_tables
-
-        return workbook_tables(files, reading, is_truth=is_truth)
-    if files[0].format == "CSV":
-        from fourfold.read.delimited import csv_tables
-
-        return csv_tables(files, reading)
-    if files[0].format == "JSON":
-        from fourfold.read.json_records import json_tables
-
-        return json_tables(files, reading)
-    return (parquet_tables if files[0].format == "parquet" else frames.arrow_file_tables)(files, reading)
-
-
-def add_partitions(table: Table) -> None:
-    """Folders such as `day=2026-01-31` give a column, unless the files have one of that name."""
-    found = [partitions(place) for place in table.places]
-    for key in found[0]:
-        if all(key in folders for folders in found) and name_key(key) not in map(name_key, table.fields):
-            values = [folders[key] for folders in found]
-            sql = f"{literal(values)}[file_index::bigint + 1]" if len(set(values)) > 1 else literal(values[0])
-            table.fields[key] = Field(f"{sql}::varchar")

@@ -33,6 +33,7 @@ class Table:
     fields: dict[str, Field]
     scan: Callable[[list[int]], str]  # what follows FROM, given the positions that are needed
     paths: Sequence[str] = field(default_factory=list)  # what DuckDB opens for each place
+    empty_is_null: bool = False
 
 
 def fields_of(names: Iterable[str], types: Iterable[DuckDBPyType], place: str) -> dict[str, Field]:
@@ -88,6 +89,7 @@ class Tables(Source):
     ) -> None:
         self.tables, self.reading = tables, reading
         self.name, self.description, self.identity = name, description, identity
+        self.empty_is_null = tables[0].empty_is_null
         self.filtered = False
         self.fields: dict[str, list[Field | None]] = {}
         for index, table in enumerate(tables):

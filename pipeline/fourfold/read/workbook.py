@@ -16,10 +16,6 @@ from fourfold.read.tables import Table
 from fourfold.read.tidy import tidy_copy
 
 
-def workbook_tables(files: Sequence[File], reading: Reading, *, is_truth: bool) -> list[Table]:
-    return [workbook_table(file, reading, is_truth) for file in files]
-
-
 def workbook_table(file: File, reading: Reading, is_truth: bool) -> Table:
     clues = Clues(reading.job)
     try:
