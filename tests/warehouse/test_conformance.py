@@ -201,6 +201,11 @@ def test_a_query_is_read_like_a_table(engine, parquet):
     same_views(ours, parquet(where="guess = 1"), ["summary", "confusion_matrix"])
 
 
+def test_a_line_break_in_a_users_sql_reaches_the_database_as_written(engine, parquet):
+    ours = evaluate(engine.source, table="preds", where="guess = length('\n') -- one character")
+    same_views(ours, parquet(where="guess = 1"), ["summary"])
+
+
 @pytest.mark.parametrize("dialect", ["snowflake", "bigquery"])
 @pytest.mark.slow
 def test_every_job_can_be_said_in_the_dialects_that_no_test_reaches(tmp_path, dialect):

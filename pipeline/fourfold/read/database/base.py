@@ -18,8 +18,6 @@ from fourfold.redaction import redacted
 
 # The SQL standard's classes for bad data, what is not supported, a write, and a bad name or syntax; not access denied.
 BAD_INPUT = re.compile("(?!42501)(22|0A|25006|3F|42)")
-# The rows of a relation, as `Relation.select` names them in a query. Their own SQL is in the database's dialect.
-STAND_IN = re.compile(r"""["`]?(fourfold_rows_\d+_[0-9a-f]+)["`]?""")
 
 
 class Database(ABC):
@@ -27,7 +25,7 @@ class Database(ABC):
 
     def __init__(self, reading: Reading, place: str, identity: str = "") -> None:
         self.reading, self.place, self.identity = reading, place, identity or place
-        self.stand_ins: dict[str, str] = {}
+        self.steps: dict[str, str] = {}  # the name of each query in the database's own dialect
 
     @abstractmethod
     def batches(self, sql: str) -> Any:
@@ -78,17 +76,25 @@ class Database(ABC):
         """How to read a column so that it groups and compares as it would in DuckDB."""
         return Field(sql, kind)
 
-    def stand_in(self, rows: str) -> str:
-        """A name for a query in the database's own dialect, which keeps it from being translated."""
-        return self.stand_ins.setdefault(rows, f"fourfold_rows_{len(self.stand_ins)}_{id(self):x}")
+    def step(self, rows: str) -> str:
+        """A name by which a query can read these rows, so that their own SQL is never translated."""
+        return identifier(self.steps.setdefault(rows, f"fourfold_rows_{len(self.steps) + 1}"))
+
+    def steps_of(self, query: str) -> dict[str, str]:
+        return {name: sql for sql, name in self.steps.items() if identifier(name) in query}
+
+    def with_steps(self, steps: Mapping[str, str], query: str) -> str:
+        """The query is enclosed, as it may have a WITH of its own."""
+        definitions = ",\n".join(f"{self.quoted(name)} as ({sql})" for name, sql in steps.items())
+        return f"with {definitions}\nselect * from (\n{query}\n) as answer" if steps else query
 
     def render(self, query: str) -> str:
+        steps = self.steps_of(query)
         if self.dialect != "duckdb":
             from fourfold.read.database.translate import translated  # sqlglot is slow to import
 
             query = translated(query, self.dialect)
-        rows = {name: sql for sql, name in self.stand_ins.items()}
-        return STAND_IN.sub(lambda found: f"({rows[found[1]]}) as chosen", query)
+        return self.with_steps(steps, query)
 
     def run(self, query: str) -> str:
         return self.fetch(self.render(query), unique_name())

@@ -27,7 +27,7 @@ class Relation(Source):
     def select(self, columns: Mapping[str, str], where: str | None = None) -> str:
         chosen = [f"{self.fields[name].sql} as {self.database.quoted(alias)}" for alias, name in columns.items()]
         rows = f"select {', '.join(chosen)} from {self.sql}" + ("" if where is None else self.filter(where))
-        return f"select {', '.join(map(identifier, columns))} from {self.database.stand_in(rows)}"
+        return f"select {', '.join(map(identifier, columns))} from {self.database.step(rows)}"
 
     def filter(self, where: str) -> str:
         clause = f" where {enclosed(where)}"

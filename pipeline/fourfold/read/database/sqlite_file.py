@@ -6,7 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from fourfold.read.database.base import STAND_IN, Database
+from fourfold.read.database.base import Database
+from fourfold.read.frames import unique_name
 from fourfold.read.source import Reading
 from fourfold.read.tables import Field
 
@@ -21,7 +22,7 @@ class SQLiteFile(Database):
 
     def __init__(self, reading: Reading, place: str, path: str) -> None:
         super().__init__(reading, place, path)
-        self.fetched: set[str] = set()
+        self.fetched: dict[str, str] = {}  # for each step, a query for its copy in DuckDB
         with self.guarded():
             connection = sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", timeout=reading.job.wait, uri=True)
             self.connection = reading.cleanup.enter_context(closing(connection))
@@ -42,19 +43,15 @@ class SQLiteFile(Database):
             columns = self.connection.execute(f"select * from {relation} limit 0").description
         return {name: Field(BY_VALUE.format(self.quoted(name))) for name, *_ in columns}
 
-    def needed(self, query: str) -> dict[str, str]:
-        names = STAND_IN.findall(query)
-        return {name: sql for sql, name in self.stand_ins.items() if name in names}
-
     def render(self, query: str) -> str:
-        steps = [f"-- SQLite gives {name}:\n{sql};\n" for name, sql in self.needed(query).items()]
+        steps = [f"-- SQLite gives {name}:\n{sql};\n" for name, sql in self.steps_of(query).items()]
         return f"{''.join(steps)}-- DuckDB folds:\n{query}"
 
     def run(self, query: str) -> str:
-        for name, sql in self.needed(query).items():
+        for name, sql in self.steps_of(query).items():
             if name not in self.fetched:
-                self.fetched.add(self.fetch(sql, name))
-        return f"({query})"
+                self.fetched[name] = f"from {self.fetch(sql, unique_name())}"
+        return f"({self.with_steps(self.fetched, query)})"
 
     def tables(self) -> list[str]:
         query = "select name from sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*'"

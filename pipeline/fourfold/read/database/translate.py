@@ -1,7 +1,5 @@
 """Carry the fold from DuckDB's SQL to another dialect. sqlglot does the most; here is what it would get wrong."""
 
-import re
-
 import sqlglot
 from sqlglot import exp
 
@@ -9,8 +7,8 @@ from fourfold.errors import InputError
 
 NUMBER = r"^\s*[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?\s*$"
 # Half away from zero, on the double itself. Adding 0.5 would round up the last double below a half.
-ROUND = """case when abs({x}) < {limit} then
-    sign({x}) * floor(abs({x}) * {scale} + 4.9999999999999994e-1) / {scale} else {x} end"""
+ROUND = "case when abs({x}) < {limit} then sign({x}) * floor(abs({x}) * {scale} + {half}) / {scale} else {x} end"
+HALF = "4.9999999999999994e-1"
 SPARK_EPOCH = "timestamp_ntz '1970-01-01 00:00:00'"
 
 # By dialect and operation. None may depend on the session's time zone or its first day of the week.
@@ -94,8 +92,8 @@ def rewritten(node: exp.Expr, dialect: str) -> exp.Expr | None:
         case exp.Round():
             digits = int(node.text("decimals"))
             scale = spelled(exp.cast(exp.Literal.number(10**digits), "double"), dialect)
-            text = ROUND.format(x=spelled(node.this, dialect), scale=scale, limit=f"4.5e{15 - digits}")
-            return exp.Var(this=re.sub(r"\n +", " ", text))
+            limit = f"4.5e{15 - digits}"
+            return exp.Var(this=ROUND.format(x=spelled(node.this, dialect), scale=scale, half=HALF, limit=limit))
         case exp.RegexpReplace() if dialect == "spark":
             node.set("replacement", exp.Literal.string(node.text("replacement").replace("\\", "$")))
         case exp.Is() if isinstance(node.parent, exp.Group):  # `n` there is the column, not the sum of that name.
