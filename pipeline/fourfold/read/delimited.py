@@ -17,7 +17,7 @@ from fourfold.read.header import SEARCHED_ROWS, Clues, Header, Row, checked_head
 from fourfold.read.paths import path_list
 from fourfold.read.plain import PlainFiles
 from fourfold.read.source import Reading
-from fourfold.read.tables import Table, fields_of
+from fourfold.read.tables import Table, fields_of, numbered
 from fourfold.read.tidy import is_units_row, tidy_copy
 
 SEPARATORS = ",;\t|"
@@ -127,8 +127,8 @@ def holds_rows(cells: Sequence[str], separator: str) -> bool:
 
 
 def csv_table(files: Sequence[File], header: Header, separator: str, reading: Reading) -> Table:
-    paths, every = [file.opened for file in files], range(len(header.names))
-    columns = ", ".join(f"c{position}: 'varchar'" for position in every)
+    paths, every = [file.opened for file in files], numbered(len(header.names))
+    columns = ", ".join(f"{column}: 'varchar'" for column in every)
     rows = (
         f"read_csv({path_list(paths)}, columns = {{{columns}}}, delim = {literal(separator)}, header = true, "
         "auto_detect = false, quote = '\"', escape = '\"', comment = '', strict_mode = true, "
@@ -139,7 +139,7 @@ def csv_table(files: Sequence[File], header: Header, separator: str, reading: Re
         """Leaves out what the unexamined middle of a large file may hold."""
         conditions = [not_a_header(header, positions, files[0].place)]
         if reading.job.multilabel and not header.only_labels:
-            conditions.append(f"coalesce({', '.join(f'c{position}' for position in every)}) is not null")
+            conditions.append(f"coalesce({', '.join(every)}) is not null")
         return f"{rows} where {' and '.join(conditions)}"
 
     fields = fields_of(header.columns, [VARCHAR] * len(header.names), files[0].place)

@@ -7,10 +7,8 @@ from contextlib import contextmanager
 import duckdb
 
 from fourfold.engine import literal
-from fourfold.errors import InputError
+from fourfold.errors import REFUSAL, InputError
 from fourfold.redaction import redacted
-
-MARK = "fourfold refuses: "
 
 RAGGED = "Fix the row, and put double quotes around any cell that holds the separator."
 QUOTES = "a quote is never closed, or text follows a closing quote. Close it, or double it inside a quoted cell."
@@ -33,11 +31,16 @@ DECODING = re.compile(r"parquet|thrift|TProtocol|snappy|zstd|gzip|decompress|cor
 
 def refusal(message_sql: str) -> str:
     """SQL that stops the scan with this message."""
-    return f"error({literal(MARK)} || {message_sql})"
+    return f"error({literal(REFUSAL)} || {message_sql})"
 
 
-def first_line(error: Exception) -> str:
-    return re.sub(r"^[\w ]*Error: ", "", redacted(str(error).strip().partition("\n")[0][:2000]))[:300].rstrip(".: ")
+def first_line(error: BaseException | str) -> str:
+    line = redacted(str(error).strip().partition("\n")[0][:2000])
+    return re.sub(r"^[\w ]*Error: ", "", line)[:300].rstrip(".: ")
+
+
+def unreadable(place: str, error: BaseException | str, advice: str = "") -> InputError:
+    return InputError(f"{place} cannot be read: {first_line(error)}. {advice}".rstrip())
 
 
 def line_in(message: str) -> str:
@@ -52,8 +55,8 @@ def explained(
 ) -> InputError | None:
     """`places` maps each path that DuckDB opens to the user's name for it."""
     text = str(error).partition("\n\nLINE ")[0]  # without the excerpt of SQL
-    if MARK in text:
-        return InputError(text.partition(MARK)[2])
+    if REFUSAL in text:
+        return InputError(text.partition(REFUSAL)[2])
     if isinstance(error, NOT_THE_SOURCE):
         return None
     if path := max((path for path in places if path in text), key=len, default=None):
@@ -62,14 +65,14 @@ def explained(
         for symptom, cause in CAUSES.items():
             if match := re.search(symptom, text):
                 return InputError(f"{place}: {match.expand(cause)}")
-        return InputError(f"{place} cannot be read: {first_line(Exception(text))}. {DAMAGED}")
+        return unreadable(place, text, DAMAGED)
     if filtered and isinstance(error, duckdb.DataError):
         return InputError(f"--where failed on a row of {description}: {first_line(error)}. try_cast skips such values.")
     if not places and (stream := re.search(r"stream registered as '.*?' failed: (.*)", text)):
         return InputError(f"{description} cannot be read: {stream[1]}.")
     # A corrupt page of parquet raises a bare Error that names no file.
     if places and (type(error) is duckdb.Error or DECODING.search(first_line(error))):
-        return InputError(f"{description} cannot be read: {first_line(error)}. {DAMAGED}")
+        return unreadable(description, error, DAMAGED)
     return None
 
 
@@ -81,5 +84,4 @@ def explaining(places: Mapping[str, str], description: str) -> Iterator[None]:
     except duckdb.Error as error:
         if isinstance(error, duckdb.OutOfMemoryException | duckdb.InterruptException):
             raise
-        unexplained = InputError(f"{description} cannot be read: {first_line(error)}.")
-        raise explained(error, places, description) or unexplained from error
+        raise explained(error, places, description) or unreadable(description, error) from error

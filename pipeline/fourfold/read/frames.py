@@ -9,15 +9,14 @@ from duckdb.sqltypes import VARCHAR
 
 from fourfold.engine import ArrowStream
 from fourfold.errors import InputError
-from fourfold.read.failures import DAMAGED, explaining, first_line
+from fourfold.read.failures import DAMAGED, explaining, unreadable
+from fourfold.read.files import File
 from fourfold.read.source import Reading
 from fourfold.read.spelling import spelled
-from fourfold.read.tables import Table, fields_of
+from fourfold.read.tables import Table, fields_of, numbered
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from fourfold.read.files import File
 
 END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
@@ -65,7 +64,7 @@ def polars_table(frame: "pl.DataFrame | pl.LazyFrame", place: str, reading: Read
     try:
         schema = frame.collect_schema()
     except (pl.exceptions.PolarsError, OSError) as error:
-        raise InputError(f"{place} cannot be read: {first_line(error)}.") from error
+        raise unreadable(place, error) from error
     # Types that DuckDB cannot take from Arrow.
     casts = {pl.Int128: pl.String, pl.UInt128: pl.String, pl.Float16: pl.Float32, pl.Object: pl.String}
     dtypes = [casts.get(type(dtype), dtype) for dtype in schema.dtypes()]
@@ -83,7 +82,7 @@ def polars_table(frame: "pl.DataFrame | pl.LazyFrame", place: str, reading: Read
     return frame_table(schema.names(), types_of(ArrowStream(blank), place, reading) if dtypes else [], place, scan)
 
 
-def arrow_file_tables(files: Sequence["File"], reading: Reading) -> list[Table]:
+def arrow_file_tables(files: Sequence[File], reading: Reading) -> list[Table]:
     import polars as pl
 
     tables = []
@@ -101,7 +100,7 @@ def arrow_file_tables(files: Sequence["File"], reading: Reading) -> list[Table]:
             )
             frame.collect_schema()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise InputError(f"{file.place} cannot be read: {first_line(error)}. {DAMAGED}") from error
+            raise unreadable(file.place, error, DAMAGED) from error
         tables.append(polars_table(frame, file.place, reading))
     return tables
 
@@ -141,7 +140,7 @@ def is_native(dtype: Any) -> bool:
 
 
 def arrow_table(table: Any, place: str, reading: Reading) -> Table:
-    renamed = table.rename_columns([f"c{position}" for position in range(table.num_columns)])
+    renamed = table.rename_columns(numbered(table.num_columns))
     types = types_of(renamed.slice(0, 0), place, reading) if table.num_columns else []
     return frame_table(table.column_names, types, place, lambda at: registered(renamed.select(list(at)), reading))
 
@@ -159,7 +158,7 @@ def stream_table(stream: Any, place: str, reading: Reading) -> Table:
     """Anything with an Arrow stream, which may be one that can be read only once."""
     name = stored(stream, place, reading)
     rows = reading.connection.table(name)
-    scan = f"{name} as stream({', '.join(f'c{position}' for position in range(len(rows.columns)))})"
+    scan = f"{name} as stream({', '.join(numbered(len(rows.columns)))})"
     return frame_table(rows.columns, rows.types, place, lambda _: scan)
 
 

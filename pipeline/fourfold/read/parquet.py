@@ -7,7 +7,7 @@ from fourfold.read.failures import explaining
 from fourfold.read.files import File
 from fourfold.read.paths import path_list
 from fourfold.read.source import Reading
-from fourfold.read.tables import Table, fields_of
+from fourfold.read.tables import Table, fields_of, numbered
 
 
 def parquet_tables(files: Sequence[File], reading: Reading) -> list[Table]:
@@ -29,7 +29,7 @@ def by_schema(files: Sequence[File], reading: Reading) -> Iterable[list[File]]:
 def parquet_table(files: Sequence[File], reading: Reading) -> Table:
     paths = [file.opened for file in files]
     first = reading.connection.sql(f"from read_parquet({path_list(paths[:1])}, hive_partitioning = false)")
-    columns = ", ".join(f"c{position}" for position in range(len(first.columns)))
+    columns = ", ".join(numbered(len(first.columns)))
     scan = f"read_parquet({path_list(paths)}, hive_partitioning = false) as parquet({columns})"
     fields = fields_of(first.columns, first.types, files[0].place)
     return Table([file.place for file in files], fields, lambda _: scan, paths)

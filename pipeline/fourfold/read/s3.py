@@ -13,7 +13,7 @@ import duckdb
 from fourfold.errors import FourfoldError, InputError, UnavailableError, listing
 from fourfold.read.delta import delta_table
 from fourfold.read.drivers import driver, replacing_errors
-from fourfold.read.failures import first_line
+from fourfold.read.failures import first_line, unreadable
 from fourfold.read.file_tables import file_tables, with_partitions
 from fourfold.read.files import File, scratch_file, unpacked
 from fourfold.read.frames import polars_table
@@ -61,7 +61,7 @@ class Storage:
         from_boto = type(error).__module__.startswith(("boto", "s3transfer"))
         if "NoSuchBucket" not in cause and (from_boto or TRANSPORT.search(str(error))):
             return UnavailableError(f"cannot read {self.description}, so nothing landed: {cause}.")
-        return InputError(f"{self.description} cannot be read: {cause}.")
+        return unreadable(self.description, error)
 
     def is_delta(self, bucket: str, folder: str) -> bool:
         try:

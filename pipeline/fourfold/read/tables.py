@@ -18,7 +18,7 @@ NO_TYPE = '"NULL"'
 
 @dataclass(frozen=True)
 class Field:
-    """How to get a column. A scan calls its columns c0, c1 and so on, so that any name is safe."""
+    """How to get a column from those of a scan."""
 
     sql: str
     type: str = "VARCHAR"
@@ -34,6 +34,11 @@ class Table:
     scan: Callable[[list[int]], str]  # what follows FROM, given the positions that are needed
     paths: Sequence[str] = field(default_factory=list)  # what DuckDB opens for each place
     empty_is_null: bool = False
+
+
+def numbered(count: int) -> list[str]:
+    """What a scan calls its columns, so that any name of the user's is safe."""
+    return [f"c{position}" for position in range(count)]
 
 
 def fields_of(names: Iterable[str], types: Iterable[DuckDBPyType], place: str) -> dict[str, Field]:

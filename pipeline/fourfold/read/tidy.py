@@ -12,6 +12,7 @@ from fourfold.read.failures import RAGGED
 from fourfold.read.files import File, scratch_file
 from fourfold.read.header import Header, Row, filled, is_number
 from fourfold.read.source import Reading
+from fourfold.read.tables import numbered
 from fourfold.read.totals import Body, examples_among, may_be_total
 
 UNIT = re.compile(r"[(\[].*[)\]]|[-–—%#]*|text|str(ing)?|char|int(eger)?|float|double|number|date|label|class", re.I)
@@ -45,7 +46,7 @@ def tidy_copy(file: File, header: Header, head: Sequence[Row], rows: Iterable[Ro
     copy, suspects = scratch_file(reading), list[Row]()
     with copy.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream)
-        writer.writerow(f"c{position}" for position in range(len(header.names)))
+        writer.writerow(numbered(len(header.names)))
         for line, cells in data_rows(rows, header, file.place, reading):
             if may_be_total(cells):
                 suspects.append((line, cells))
