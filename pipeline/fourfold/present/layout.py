@@ -38,10 +38,8 @@ class Table:
         return [list(map(harmless, self.titles or self.columns)), *body]
 
     def numeric(self) -> list[bool]:
-        return [
-            any(isinstance(row[index], int | float | Decimal) for row in self.rows)
-            for index in range(len(self.columns))
-        ]
+        positions = range(len(self.columns))
+        return [any(isinstance(row[at], int | float | Decimal) for row in self.rows) for at in positions]
 
 
 @dataclass
@@ -85,10 +83,8 @@ def as_text(blocks: Sequence[Block], colour: bool) -> str:
         for number, row in enumerate(cells, -1):
             parts = []
             for index, text in enumerate(row):
-                gap, text = (
-                    " " * (widths[index] - width(text)),
-                    styled(text, DIM if number < 0 else table.styles.get((number, index), "")),
-                )
+                gap = " " * (widths[index] - width(text))
+                text = styled(text, DIM if number < 0 else table.styles.get((number, index), ""))
                 parts.append(gap + text if numeric[index] else text + gap)
             yield "  ".join(parts).rstrip()
 
@@ -111,7 +107,8 @@ def as_markdown(blocks: Sequence[Block]) -> str:
             rule = ["---:" if numeric else "---" for numeric in block.numeric()]
             parts.append("\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *body]))
         else:
-            parts.append("### " * isinstance(block, Heading) + in_markdown(harmless(block.text)))
+            text = in_markdown(harmless(block.text))
+            parts.append(f"### {text}" if isinstance(block, Heading) else text)
     return "\n\n".join(parts) + "\n"
 
 
@@ -132,13 +129,9 @@ def as_json(document: Any) -> str:
         return None if isinstance(value, float) and not isfinite(value) else value
 
     def plain(value: Any) -> Any:
-        return (
-            float(value)
-            if isinstance(value, Decimal)
-            else value.isoformat()
-            if hasattr(value, "isoformat")
-            else str(value)
-        )
+        if isinstance(value, Decimal):
+            return float(value)
+        return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
     try:
         return escaped_json(json.dumps(document, default=plain, allow_nan=False, ensure_ascii=False)) + "\n"

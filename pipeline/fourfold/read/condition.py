@@ -137,7 +137,9 @@ class Condition:
             return LONG_NUMBER if other.is_int and kind != "INTEGER" else NUMBER
         if kind.startswith(("DATE", "TIMESTAMP")):
             return TIME
-        return TRUTH if kind == "BOOLEAN" else spelled_type(other) if ordered else None
+        if kind == "BOOLEAN":
+            return TRUTH
+        return spelled_type(other) if ordered else None
 
     def compared_by_value(self, node: exp.Expr, left: str, right: str, *, ordered: bool) -> exp.Expr:
         """Two text columns: as numbers or times where both spell one. Codes such as 007 and 7 stay unequal."""
@@ -148,12 +150,9 @@ class Condition:
             comparison = written(type(node)(this=parsed(values[0]), expression=parsed(values[1])))
             branches.append(f"when {applies} and {values[0]} is not null and {values[1]} is not null then {comparison}")
         if ordered:
-            number, text = (
-                f"coalesce({self.attempt(left, NUMBER)}, {self.attempt(right, NUMBER)})",
-                f"{left} || {right}",
-            )
+            number = f"coalesce({self.attempt(left, NUMBER)}, {self.attempt(right, NUMBER)})"
             problem = refusal(f"'--where cannot order \"' || {left} || '\" and \"' || {right} || '\". Use try_cast.'")
-            branches.append(f"when {number} is not null and {text} is not null then {problem}")
+            branches.append(f"when {number} is not null and {left} || {right} is not null then {problem}")
         return parsed(f"case {' '.join(branches)} else {written(node)} end")
 
     def attempt(self, text: str, kind: str) -> str:

@@ -59,7 +59,8 @@ def layout_of(file: File, clues: Clues, reading: Reading) -> tuple[str, Header, 
     stated = re.fullmatch(r'"?sep=([^\w"\r\n])"?[,;\s]*', lines[0], re.IGNORECASE) if lines else None
     start = "".join(lines)
     layouts = []
-    for separator in stated[1] if stated else [separator for separator in SEPARATORS if separator in start] or ",":
+    present = [separator for separator in SEPARATORS if separator in start]
+    for separator in stated[1] if stated else present or ",":
         try:
             head = list(numbered_rows(lines, separator, strict=False))
         except csv.Error as error:
@@ -85,7 +86,9 @@ def numbered_rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iter
 
 def all_rows(file: File, separator: str, header: Header, reading: Reading) -> Iterator[Row]:
     """The rows below the header, with their quotes checked."""
-    merged, texts, line, cells = list[int](), 0, header.line - 1, list[str]()
+    merged: list[int] = []
+    cells: list[str] = []
+    texts, line = 0, header.line - 1
     try:
         with file.path.open(encoding="utf-8-sig", newline="") as text:
             # A title may quote as it likes, so parsing starts at the header.

@@ -1,7 +1,7 @@
 """What every remote source needs: its optional driver, and errors that give no secret away."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
@@ -16,6 +16,12 @@ def driver(module: str, extra: str) -> Any:
             f"this source needs a driver that is not installed ({str(error).splitlines()[0]}). "
             f"In a clone of fourfold, run: pip install '.[{extra}]'"
         ) from None
+
+
+def quietly(release: Callable[[], object]) -> None:
+    """Let go of something on a server. The connection may be cut, and there is nothing to commit."""
+    with suppress(Exception):
+        release()
 
 
 @contextmanager

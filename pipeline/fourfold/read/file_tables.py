@@ -3,33 +3,26 @@
 from fourfold.definition import name_key
 from fourfold.engine import literal
 from fourfold.errors import InputError, counted, listing
+from fourfold.read.delimited import csv_tables
 from fourfold.read.files import File
 from fourfold.read.frames import arrow_file_tables
+from fourfold.read.json_records import json_tables
 from fourfold.read.parquet import parquet_tables
 from fourfold.read.paths import partitions
 from fourfold.read.source import Reading
 from fourfold.read.tables import Field, Table
 
+READERS = {"CSV": csv_tables, "JSON": json_tables, "parquet": parquet_tables, "Arrow": arrow_file_tables}
+
 
 def file_tables(files: list[File], reading: Reading, is_truth: bool) -> list[Table]:
     files = of_one_format(files, reading.notes)
-    match files[0].format:
-        case "Excel":
-            from fourfold.read.workbook import workbook_table
+    if files[0].format == "Excel":
+        from fourfold.read.workbook import workbook_table  # its library is slow to import
 
-            tables = [workbook_table(file, reading, is_truth) for file in files]
-        case "CSV":
-            from fourfold.read.delimited import csv_tables
-
-            tables = csv_tables(files, reading)
-        case "JSON":
-            from fourfold.read.json_records import json_tables
-
-            tables = json_tables(files, reading)
-        case "parquet":
-            tables = parquet_tables(files, reading)
-        case _:
-            tables = arrow_file_tables(files, reading)
+        tables = [workbook_table(file, reading, is_truth) for file in files]
+    else:
+        tables = READERS[files[0].format](files, reading)
     return [with_partitions(table) for table in tables]
 
 

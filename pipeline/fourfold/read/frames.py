@@ -86,6 +86,7 @@ def arrow_file_tables(files: Sequence[File], reading: Reading) -> list[Table]:
     import polars as pl
 
     tables = []
+    frame: pl.DataFrame | pl.LazyFrame
     for file in files:
         with file.path.open("rb") as stream:
             is_stream = stream.read(6) != b"ARROW1"
@@ -93,11 +94,10 @@ def arrow_file_tables(files: Sequence[File], reading: Reading) -> list[Table]:
             if is_stream and stream.read() != END_OF_STREAM:
                 raise InputError(f"{file.place} does not end as an Arrow stream does. {DAMAGED}")
         try:
-            frame = (
-                pl.read_ipc_stream(file.path)
-                if is_stream
-                else pl.scan_ipc(file.path, glob=False, hive_partitioning=False)
-            )
+            if is_stream:
+                frame = pl.read_ipc_stream(file.path)
+            else:
+                frame = pl.scan_ipc(file.path, glob=False, hive_partitioning=False)
             frame.collect_schema()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise unreadable(file.place, error, DAMAGED) from error

@@ -44,10 +44,8 @@ def framing_of(file: File) -> str:
 
 
 def scan_of(function: str, files: Sequence[File], framing: str, *options: str) -> str:
-    settings = ", ".join(
-        [f"format = '{framing}'", "compression = 'uncompressed'", "hive_partitioning = false", *options]
-    )
-    return f"{function}({path_list([file.opened for file in files])}, {settings})"
+    settings = [f"format = '{framing}'", "compression = 'uncompressed'", "hive_partitioning = false", *options]
+    return f"{function}({path_list([file.opened for file in files])}, {', '.join(settings)})"
 
 
 def by_keys(files: Sequence[File], framing: str, reading: Reading) -> Iterable[tuple[Keys, list[File]]]:
@@ -83,7 +81,8 @@ def keys_of(structures: list[tuple[Any, int]], place: str, reading: Reading) -> 
 def json_table(files: Sequence[File], framing: str, paths: Keys) -> Table:
     outermost = [keys[0] for keys in paths if len(keys) == 1]
     # DuckDB splits records into columns fastest itself, but its column names cannot differ only in letter case.
-    splits = len({key.lower() for key in outermost} - {"", "file_index"}) == len(outermost) > 0
+    usable_names = {key.lower() for key in outermost} - {"", "file_index"}
+    splits = bool(outermost) and len(usable_names) == len(outermost)
     fields: dict[str, Field] = {}
     spellings: dict[str, str] = {}
     for keys, holds_doubles in paths.items():
@@ -96,8 +95,8 @@ def json_table(files: Sequence[File], framing: str, paths: Keys) -> Table:
         name = ".".join(key.strip() for key in keys)
         name = spellings.setdefault(name.lower(), name)
         fields[name] = Field(either(fields[name].sql, sql, name, files[0].place) if name in fields else sql)
-    columns = ", ".join(f"{literal(key)}: 'varchar'" for key in outermost)
     if splits:
+        columns = ", ".join(f"{literal(key)}: 'varchar'" for key in outermost)
         scan = scan_of("read_json", files, framing, f"columns = {{{columns}}}", "records = true")
     else:
         scan = scan_of("read_json_objects", files, framing)

@@ -21,6 +21,7 @@ FORMATS = {
 EXTENSION = re.compile(r"(?<=.)(?:\.(?:snappy|zstd|gz))?\.([a-z]\w*?)(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)
 HIDDEN = (".", "_", "~$")
 STANDARD_INPUT = "-"
+IS_DELTA = "is a Delta table, whose files hold deleted rows too"
 
 
 def format_by_name(place: str) -> str | None:
@@ -50,7 +51,7 @@ def expanded(given: Sequence[str], notes: list[str]) -> list[str]:
 
 def refuse_delta_table(folder: Path) -> None:
     if os.path.isdir(folder / "_delta_log"):  # noqa: PTH112 (Path.is_dir raises in a folder that may not be listed)
-        raise InputError(f"{folder} is a Delta table, whose files hold deleted rows too. Give that folder alone.")
+        raise InputError(f"{folder} {IS_DELTA}. Give that folder alone.")
 
 
 def matches(path: str, notes: list[str]) -> list[str]:

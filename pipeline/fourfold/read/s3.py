@@ -17,7 +17,7 @@ from fourfold.read.failures import first_line, unreadable
 from fourfold.read.file_tables import file_tables, with_partitions
 from fourfold.read.files import File, scratch_file, unpacked
 from fourfold.read.frames import polars_table
-from fourfold.read.paths import HIDDEN, data_files, format_by_name, partitions, stem
+from fourfold.read.paths import HIDDEN, IS_DELTA, data_files, format_by_name, partitions, stem
 from fourfold.read.source import Reading, Source
 from fourfold.read.tables import Table, Tables
 from fourfold.redaction import redacted, remember
@@ -32,7 +32,6 @@ class Storage:
 
     def __init__(self, description: str) -> None:
         self.description = description
-        self.options: dict[str, str] = {}
         boto3 = driver("boto3", "s3")
         with replacing_errors(self.explain):
             session = boto3.Session(region_name=os.environ.get("AWS_REGION"))
@@ -82,9 +81,7 @@ class Storage:
         above = (str(folder) for folder in PurePosixPath(fixed + "_").parents)
         for table in [*set(logs), *(folder for folder in above if self.is_delta(bucket, folder))]:
             if table == "." or any(key.startswith(f"{table}/") and fits(key) for key in sizes):
-                raise InputError(
-                    f"s3://{bucket}/{table} is a Delta table, whose files hold deleted rows too. Give that URL alone."
-                )
+                raise InputError(f"s3://{bucket}/{table} {IS_DELTA}. Give that URL alone.")
         start = fixed.rfind("/") + 1 if "*" in pattern else len(fixed)
         found = {
             f"s3://{bucket}/{key}": size

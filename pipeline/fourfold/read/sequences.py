@@ -73,9 +73,6 @@ def series_of_objects(values: list[Any]) -> pl.Series:
         return pl.Series(values, dtype=pl.Int64 if types == {int} else pl.Float64, strict=False)
     if all(is_collection(value) or spelled(value) is None for value in values):
         lists = [[spelled(item) for item in value] if is_collection(value) else None for value in values]
-        return (
-            pl.Series(lists, dtype=pl.List(pl.String))
-            if any(item is not None for item in lists)
-            else pl.Series(lists, dtype=pl.String)
-        )
+        has_lists = any(item is not None for item in lists)
+        return pl.Series(lists, dtype=pl.List(pl.String) if has_lists else pl.String)
     return pl.Series([spelled(value) for value in values], dtype=pl.String)

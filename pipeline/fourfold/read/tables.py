@@ -46,13 +46,10 @@ def fields_of(names: Iterable[str], types: Iterable[DuckDBPyType], place: str) -
     fields: dict[str, Field] = {}
     for position, (column, kind) in enumerate(zip(names, types, strict=True)):
         for name, sql, type_name in flattened(column, f"c{position}", kind):
-            fields[name] = (
-                Field(sql, type_name, (position,))
-                if name not in fields
-                else Field(
-                    agreed(fields[name].sql, sql, name, place), fields[name].type, (*fields[name].positions, position)
-                )
-            )
+            if twin := fields.get(name):
+                fields[name] = Field(agreed(twin.sql, sql, name, place), twin.type, (*twin.positions, position))
+            else:
+                fields[name] = Field(sql, type_name, (position,))
     return fields
 
 
@@ -66,9 +63,8 @@ def flattened(name: str, sql: str, kind: DuckDBPyType) -> Iterator[tuple[str, st
 
 def agreed(first: str, second: str, name: str, place: str) -> str:
     problem = refusal(literal(f"{place} has two columns {shown(name)} that differ. Rename or remove one."))
-    return (
-        f"case when trim({first}::varchar) is not distinct from trim({second}::varchar) then {first} else {problem} end"
-    )
+    agree = f"trim({first}::varchar) is not distinct from trim({second}::varchar)"
+    return f"case when {agree} then {first} else {problem} end"
 
 
 def common_type(types: Iterable[str]) -> str | None:
@@ -144,9 +140,10 @@ class Tables(Source):
         for column, alias in aliases.items():
             found, wanted = self.fields[column][index], self.columns[column]
             assert found is not None
-            # By way of text, so that the FLOAT 0.7 becomes the DOUBLE 0.7.
-            steps = "" if found.type == wanted else f"::varchar::{wanted}" if found.type == "FLOAT" else f"::{wanted}"
-            chosen.append(f"({found.sql}){steps} as {alias}")
+            value = f"({found.sql})"
+            if found.type != wanted:  # By way of text, the FLOAT 0.7 becomes the DOUBLE 0.7.
+                value += f"::varchar::{wanted}" if found.type == "FLOAT" else f"::{wanted}"
+            chosen.append(f"{value} as {alias}")
             positions.update(found.positions)
         return f"select {', '.join(chosen)} from {self.tables[index].scan(sorted(positions))}"
 

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from fourfold.engine import values
 from fourfold.errors import InputError
 from fourfold.read.database.address import Address
 from fourfold.read.database.base import BAD_INPUT, Database
-from fourfold.read.drivers import driver
+from fourfold.read.drivers import driver, quietly
 from fourfold.read.frames import unique_name
 from fourfold.read.source import Reading
 
@@ -36,11 +35,7 @@ class Adbc(Database):
         self.probes = dict(PROBES)
         with self.guarded():
             self.connection = connect()
-        reading.cleanup.callback(self.close)
-
-    def close(self) -> None:
-        with suppress(Exception):  # The connection may be cut, and there is nothing to commit.
-            self.connection.close()
+        reading.cleanup.callback(quietly, self.connection.close)
 
     def batches(self, sql: str) -> Iterator[Any]:
         import pyarrow

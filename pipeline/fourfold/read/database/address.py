@@ -30,7 +30,9 @@ class Address:
         pairs = re.findall(r"[?&;]([^=]+)=([^&;]*)", parts["parameters"] or "")
         self.parameters = {key: unquote(value) for key, value in pairs}
         locating = "&".join(f"{key}={value}" for key, value in pairs if key in LOCATING)
-        self.public = f"{self.scheme}://{self.host}/{self.path}".removesuffix("/") + f"?{locating}" * bool(locating)
+        self.public = f"{self.scheme}://{self.host}/{self.path}".removesuffix("/")
+        if locating:
+            self.public += f"?{locating}"
         hidden = [parts["password"] or "", *(value for key, value in pairs if SECRET.search(key))]
         for secret in [*hidden, *map(unquote, hidden)]:
             if secret not in self.public:  # Masking `postgres` there would only point at it.

@@ -54,7 +54,7 @@ class Postgres(Adbc):
             return Field(f"cast({sql} as numeric)", "DECIMAL")
         if NATIVE.fullmatch(kind) or kind == "UUID":
             return Field(sql, kind)
-        brackets = "[]" * kind.endswith("]")
+        brackets = "[]" if kind.endswith("]") else ""
         return Field(f'cast({sql} as text{brackets}) collate "C"', f"VARCHAR{brackets}")
 
     def retype(self, table: str, batch: Any) -> None:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from fourfold.errors import InputError
 from fourfold.read.database.address import Address
 from fourfold.read.database.base import BAD_INPUT, Database
 from fourfold.read.database.relation import Relation
-from fourfold.read.drivers import driver
+from fourfold.read.drivers import driver, quietly
 from fourfold.read.frames import unique_name
 from fourfold.read.source import Reading
 from fourfold.read.tables import Field
@@ -58,8 +57,7 @@ def spark_connect(reading: Reading, address: Address) -> Spark:
     def close() -> None:
         client.set_retry_policies([])
         if "session_id" not in address.parameters:  # That one is someone else's.
-            with suppress(Exception):
-                client.release_session()
+            quietly(client.release_session)
         client.close()
 
     reading.cleanup.callback(close)
@@ -72,14 +70,9 @@ def spark_frame(frame: Any, reading: Reading) -> Relation:
     driver("pyarrow", "spark")
     spark, view = Spark(reading, "Spark"), unique_name()
     spark.session = frame.sparkSession
-
-    def drop_view() -> None:
-        with suppress(Exception):
-            spark.session.catalog.dropTempView(view)
-
     with spark.guarded():
         frame.where("true").createTempView(view)  # Dropping a view of the frame itself would uncache it.
-    reading.cleanup.callback(drop_view)
+    reading.cleanup.callback(quietly, lambda: spark.session.catalog.dropTempView(view))
     source = Relation(spark, view, "predictions", "the Spark frame")
     source.identity = ""
     return source
