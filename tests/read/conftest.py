@@ -13,7 +13,7 @@ from fourfold.read.sources import open_source
 
 
 class Reader:
-    """Reads a source as the fold does, and keeps the source and the notes of the last reading."""
+    """Reads a source as a run does, and keeps the source and the notes of the last reading."""
 
     def __init__(self, connection, cleanup):
         self.connection, self.cleanup = connection, cleanup

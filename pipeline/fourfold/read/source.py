@@ -1,4 +1,4 @@
-"""What every reader gives to the fold."""
+"""What every reader gives: rows to aggregate."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ class Reading:
 
     job: Job
     connection: Connection
-    cleanup: ExitStack  # closes once the rows are folded
+    cleanup: ExitStack  # closes once the rows are aggregated
     notes: list[str] = field(default_factory=list)  # sentences for the user, such as a row that was left out
 
 
@@ -31,8 +31,8 @@ class Source(ABC):
     identity: str
     columns: Mapping[str, str]  # name to DuckDB type, in order; a nested field appears as `output.label`
     empty_is_null = False  # whether NULL stands for an empty cell, as in CSV
-    is_large = True  # False where it is known to be quick to fold, whatever it holds
-    remote = False  # whether queries run in another engine, so that only folded rows should travel
+    is_large = True  # False where it is known to be quick to aggregate, whatever it holds
+    remote = False  # whether queries run in another engine, so that only counts should travel
     dialect = "duckdb"  # of the engine that runs the queries, as sqlglot names it
 
     @abstractmethod

@@ -1,1 +1,1 @@
-"""Tables and queries in a database, which runs the fold itself."""
+"""Tables and queries in a database, which aggregates the rows itself."""

@@ -1,4 +1,4 @@
-"""PostgreSQL. A run is one read-only transaction, so that the fold and its checks see the same rows."""
+"""PostgreSQL. A run is one read-only transaction, so that the counts and their checks see the same rows."""
 
 import os
 import re

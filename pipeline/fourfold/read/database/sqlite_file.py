@@ -1,4 +1,4 @@
-"""A SQLite file. SQLite filters the rows and DuckDB folds them: nothing travels, and SQLite has no time zones."""
+"""A SQLite file. SQLite filters the rows and DuckDB counts them: nothing travels, and SQLite has no time zones."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ when 'real' then iif({0} = cast({0} as integer), cast({0} as integer), {0}) else
 
 
 class SQLiteFile(Database):
-    dialect = "duckdb"  # of the fold
+    dialect = "duckdb"  # of the query that aggregates
 
     def __init__(self, reading: Reading, place: str, path: str) -> None:
         super().__init__(reading, place, path)
@@ -45,7 +45,7 @@ class SQLiteFile(Database):
 
     def render(self, query: str) -> str:
         steps = [f"-- SQLite gives {name}:\n{sql};\n" for name, sql in self.steps_of(query).items()]
-        return f"{''.join(steps)}-- DuckDB folds:\n{query}"
+        return f"{''.join(steps)}-- DuckDB aggregates:\n{query}"
 
     def run(self, query: str) -> str:
         for name, sql in self.steps_of(query).items():

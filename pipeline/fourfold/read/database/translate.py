@@ -1,4 +1,4 @@
-"""Carry the fold from DuckDB's SQL to another dialect. sqlglot does the most; here is what it would get wrong."""
+"""Carry a query from DuckDB's SQL to another dialect. sqlglot does the most; here is what it would get wrong."""
 
 import sqlglot
 from sqlglot import exp
