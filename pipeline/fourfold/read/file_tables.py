@@ -18,7 +18,7 @@ READERS = {"CSV": csv_tables, "JSON": json_tables, "parquet": parquet_tables, "A
 def file_tables(files: list[File], reading: Reading, is_truth: bool) -> list[Table]:
     files = of_one_format(files, reading.notes)
     if files[0].format == "Excel":
-        from fourfold.read.workbook import workbook_table  # its library is slow to import
+        from fourfold.read.workbook import workbook_table  # loads a library that no other format needs
 
         tables = [workbook_table(file, reading, is_truth) for file in files]
     else:
