@@ -1,5 +1,6 @@
 """Random predictions, and comparisons of whole views."""
 
+import subprocess
 import sys
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -69,3 +70,16 @@ def same_rows(one, other, without=()):
 def same_views(one, other, views=LABEL_VIEWS, without=()):
     for view in views:
         same_rows(one.sql(f"from {view}"), other.sql(f"from {view}"), ["model", *without])
+
+
+def with_edited_sql(old, new, code):
+    """Runs Python in another process, whose sql/ has one edit. Gives what it prints."""
+    edit = f"""from fourfold import sql_models
+texts = sql_models.sources()
+assert any({old!r} in text for text in texts.values())
+texts.update({{name: text.replace({old!r}, {new!r}) for name, text in texts.items()}})
+sql_models.environment().bytecode_cache = None
+"""
+    done = subprocess.run([sys.executable, "-c", edit + code], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -96,7 +96,7 @@ def test_formats(cli):
         ("threshold", "has no scores"),
         ("slices", "has no slices"),
         ("compare animals zebra", "zebra"),
-        ("sql 'delete from fourfold_folded'", "only one query that reads"),
+        ("sql 'delete from fourfold_counts'", "only one query that reads"),
         ("sql \"copy summary to 'x.csv'\"", "only one query that reads"),
         ("sql 'from sumary'", "summary"),
         ("drop --run 9 --yes", "no run 9"),
@@ -148,7 +148,7 @@ def test_a_closed_pipe_does_not_change_the_verdict(folder):
 
 
 @pytest.mark.parametrize(
-    ("words", "unused"), [(["--help"], "duckdb"), (["run", str(ANIMALS), "--require", "n > 0"], "pydantic")]
+    ("words", "unused"), [(["--help"], "duckdb"), (["run", str(ANIMALS), "--require", "n > 0"], "pygal")]
 )
 def test_a_command_imports_nothing_that_it_does_not_use(folder, words, unused):
     log = subprocess.run(
@@ -156,10 +156,7 @@ def test_a_command_imports_nothing_that_it_does_not_use(folder, words, unused):
     ).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in imported
-    assert (
-        imported & {"polars", "numpy", "pandas", "pyarrow", "sqlglot", "jinja2", "rich", "python_calamine", unused}
-        == set()
-    )
+    assert imported & {"polars", "numpy", "pandas", "pyarrow", "sqlglot", "rich", "python_calamine", unused} == set()
 
 
 def test_a_terminal_gets_colour_and_progress(folder):

@@ -10,7 +10,7 @@ import pytest
 
 import fourfold
 from fourfold import InputError, evaluate
-from fourfold.present import export
+from fourfold.metrics import facts as fact_queries
 from support import DATA, predictions, same_rows
 
 ANIMALS = DATA / "animals.csv"
@@ -120,7 +120,7 @@ def test_a_folder_that_cannot_be_written_keeps_the_last_export(cli, write):
 
 
 def test_too_many_class_facts_ask_for_fewer_slices(folder, monkeypatch):
-    monkeypatch.setattr(export, "MAX_CLASS_FACTS", 100)
+    monkeypatch.setattr(fact_queries, "MAX_CLASS_FACTS", 100)
     result = evaluate(predictions(0), by=["shop", "p"])
     with pytest.raises(InputError, match="fewer slices with --by"):
         result.export("bi")

@@ -5,7 +5,7 @@ import pytest
 
 import fourfold
 from fourfold import GateError, InputError, evaluate
-from fourfold.analyse.readings import TABLES
+from fourfold.declarations import METRIC_VIEWS, metrics_of
 from support import DATA
 
 SHOPS = pl.DataFrame({"actual": list("aabab"), "predicted": list("aabaa"), "shop": list("xxxyy")})
@@ -202,10 +202,10 @@ def test_a_failed_rule_still_lands_and_exports(cli, stored, folder):
     assert (folder / "bi/summary.parquet").exists()
 
 
-@pytest.mark.parametrize("view", TABLES)
+@pytest.mark.parametrize("view", METRIC_VIEWS)
 def test_rules_know_every_metric_of_the_views(view):
     columns = evaluate(SHOPS).sql(f"from {view}").select(pl.selectors.numeric()).columns
-    assert sorted(columns) == sorted(TABLES[view].split())
+    assert sorted(columns) == sorted(name for name, metric in metrics_of(view).items() if metric.is_number)
 
 
 def test_each_period_is_the_longer_of_the_two_models(folder):

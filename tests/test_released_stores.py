@@ -29,8 +29,8 @@ def contents(store, view, columns="*"):
     return json.loads(json.dumps(rows, default=str), parse_float=lambda text: round(float(text), 9))
 
 
-def test_the_current_format_has_a_store():
-    assert (STORES / f"{catalog.FORMAT_VERSION}.duckdb.xz").exists()
+def test_every_earlier_format_has_a_store():
+    assert all((STORES / f"{version}.duckdb.xz").exists() for version in range(1, catalog.FORMAT_VERSION))
 
 
 @pytest.mark.parametrize("packed", sorted(STORES.glob("*.duckdb.xz")), ids=lambda path: path.name)

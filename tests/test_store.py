@@ -9,9 +9,8 @@ import pytest
 
 import fourfold
 from fourfold import InputError, evaluate
-from fourfold.definition import FIXED_COLUMNS
-from fourfold.store import catalog
-from support import DATA, predictions
+from fourfold.declarations import reserved_names
+from support import DATA, predictions, with_edited_sql
 
 DB = "fourfold.duckdb"
 ANIMALS = DATA / "animals.csv"
@@ -50,10 +49,21 @@ def test_views_are_refreshed_when_the_sql_has_changed(stored):
     assert_mine_survived(stored)
 
 
-def test_a_refresh_ranks_the_scores_again(stored):
+@pytest.mark.parametrize(
+    ("old", "new", "auc"),
+    [
+        ("-- This step does as little", "-- A comment. This step does as little", 0),
+        ("a tie counts half", "a tie is half a win", 0),
+        ("floor(score * 10)", "floor(10 * score)", 1),
+    ],
+)
+def test_only_an_edit_to_a_formula_ranks_the_scores_again(stored, old, new, auc):
     evaluate(actual=[0, 1], score=[0.1, 0.9], db=DB)
-    tamper("update fourfold_score_cache set roc_auc = 0; update fourfold_meta set catalog_digest = 'other'")
-    assert fourfold.open().score_metrics()["roc_auc"].item() == 1
+    tamper("update fourfold_score_cache set roc_auc = 0")
+    before = stored("select catalog_digest from fourfold_meta")
+    with_edited_sql(old, new, "import fourfold; fourfold.open()")
+    assert stored("select catalog_digest from fourfold_meta") != before
+    assert stored("select roc_auc from score_metrics") == [(auc,)]
 
 
 def test_a_refresh_never_replaces_a_users_view_of_a_new_name(folder):
@@ -61,18 +71,6 @@ def test_a_refresh_never_replaces_a_users_view_of_a_new_name(folder):
     tamper("update fourfold_meta set catalog_digest = 'other', objects = [o for o in objects if o <> 'calibration']")
     with pytest.raises(InputError, match="names that fourfold needs: calibration"):
         fourfold.open()
-
-
-def test_an_older_format_is_migrated(stored, monkeypatch):
-    evaluate(ANIMALS, db=DB)
-    tamper(MINE)
-    monkeypatch.setitem(
-        catalog.MIGRATIONS, catalog.FORMAT_VERSION, "alter table fourfold_runs add column added integer default 5"
-    )
-    monkeypatch.setattr(catalog, "FORMAT_VERSION", catalog.FORMAT_VERSION + 1)
-    assert fourfold.open().summary()["n"].item() == 27
-    assert stored("select added, format_version from fourfold_runs, fourfold_meta") == [(5, catalog.FORMAT_VERSION)]
-    assert_mine_survived(stored)
 
 
 def newer_store():
@@ -118,7 +116,7 @@ def test_every_public_view_column_and_macro_has_a_comment(stored):
     for kind, name in (("views", "view_name"), ("columns", "table_name"), ("functions", "function_name")):
         assert stored(f"select {name} from duckdb_{kind}() {ours.format(name)}") == []
     as_slices = stored(
-        "select distinct column_name from duckdb_columns() where comment like 'A slice or carried%' order by 1"
+        "select distinct column_name from duckdb_columns() where comment similar to 'A (slice|carried) column.*' order by 1"
     )
     assert as_slices == [("p",), ("shop",)]
 
@@ -126,7 +124,7 @@ def test_every_public_view_column_and_macro_has_a_comment(stored):
 def test_no_column_that_stands_beside_slices_can_be_a_slice():
     result = evaluate(ANIMALS)
     views = (
-        "fourfold_folded",
+        "predictions",
         "examples",
         "scores",
         "slice_summary",
@@ -134,7 +132,7 @@ def test_no_column_that_stands_beside_slices_can_be_a_slice():
         "class_intervals",
         "score_metrics",
     )
-    assert {column for view in views for column in result.sql(f"from {view}").columns} <= FIXED_COLUMNS
+    assert {column for view in views for column in result.sql(f"from {view}").columns} <= reserved_names()
 
 
 def test_models_share_a_slice_column_whatever_its_case(folder):

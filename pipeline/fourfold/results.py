@@ -195,7 +195,8 @@ class Results(Generic[Frame]):
             return self._fetch(
                 connection,
                 f"""select runs.* exclude (options), n, unlabelled, accuracy, macro_f1, options
-                from (from runs where {chosen}) as runs left join run_summary using (model, run_id) order by run_id, model""",
+                from (from runs where {chosen}) as runs left join run_summary using (model, run_id)
+                order by run_id, model""",
             )
 
     def prune(self, *, keep: int = 0) -> list[int]:

@@ -64,7 +64,8 @@ def auc_variances(selection: Selection) -> dict[str, float | None]:
     if selection.definition.weighted:
         return {}
     variances: dict[str, float | None] = {}
-    query = f"select class, variance from ({render('auc_variance', 'fourfold_points', SLOT)}) join fourfold_slots using (slot)"
+    by_slot = render("auc_variance", "fourfold_points", SLOT)
+    query = f"select class, variance from ({by_slot}) join fourfold_slots using (slot)"
     for classes in batches(selection):
         if points := [ranking.all_points() for ranking in rankings(selection, classes)]:
             with registered(selection.connection, "fourfold_points", points):

@@ -85,7 +85,8 @@ def on_shared_periods(one: Selection, other: Selection, by: list[str]) -> tuple[
 def whole_periods(selection: Selection, grain: str, column: str) -> set[tuple[str, datetime]]:
     """Each slice's periods of this grain that have labelled rows in every one of the model's own periods."""
     own_grain = str(selection.definition.grain)
-    query = f"select coalesce({column}, ''), list(distinct period) from {selection.rows('fourfold_counts', ['period', 'slices'])} where {LABELLED} group by 1"
+    counts = selection.rows("fourfold_counts", ["period", f"coalesce({column}, '') as slice"])
+    query = f"select slice, list(distinct period) from {counts} where {LABELLED} group by 1"
     return {
         (value, start)
         for value, periods in selection.connection.execute(query).fetchall()

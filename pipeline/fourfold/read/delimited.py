@@ -17,7 +17,7 @@ from fourfold.read.header import SEARCHED_ROWS, Clues, Header, Row, checked_head
 from fourfold.read.paths import path_list
 from fourfold.read.plain import PlainFiles
 from fourfold.read.source import Reading
-from fourfold.read.tables import Table, fields_of
+from fourfold.read.tables import Table, fields_of, numbered
 from fourfold.read.tidy import is_units_row, tidy_copy
 
 SEPARATORS = ",;\t|"
@@ -59,7 +59,8 @@ def layout_of(file: File, clues: Clues, reading: Reading) -> tuple[str, Header, 
     stated = re.fullmatch(r'"?sep=([^\w"\r\n])"?[,;\s]*', lines[0], re.IGNORECASE) if lines else None
     start = "".join(lines)
     layouts = []
-    for separator in stated[1] if stated else [separator for separator in SEPARATORS if separator in start] or ",":
+    present = [separator for separator in SEPARATORS if separator in start]
+    for separator in stated[1] if stated else present or ",":
         try:
             head = list(numbered_rows(lines, separator, strict=False))
         except csv.Error as error:
@@ -85,7 +86,9 @@ def numbered_rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iter
 
 def all_rows(file: File, separator: str, header: Header, reading: Reading) -> Iterator[Row]:
     """The rows below the header, with their quotes checked."""
-    merged, texts, line, cells = list[int](), 0, header.line - 1, list[str]()
+    merged: list[int] = []
+    cells: list[str] = []
+    texts, line = 0, header.line - 1
     try:
         with file.path.open(encoding="utf-8-sig", newline="") as text:
             # A title may quote as it likes, so parsing starts at the header.
@@ -127,8 +130,8 @@ def holds_rows(cells: Sequence[str], separator: str) -> bool:
 
 
 def csv_table(files: Sequence[File], header: Header, separator: str, reading: Reading) -> Table:
-    paths, every = [file.opened for file in files], range(len(header.names))
-    columns = ", ".join(f"c{position}: 'varchar'" for position in every)
+    paths, every = [file.opened for file in files], numbered(len(header.names))
+    columns = ", ".join(f"{column}: 'varchar'" for column in every)
     rows = (
         f"read_csv({path_list(paths)}, columns = {{{columns}}}, delim = {literal(separator)}, header = true, "
         "auto_detect = false, quote = '\"', escape = '\"', comment = '', strict_mode = true, "
@@ -139,11 +142,11 @@ def csv_table(files: Sequence[File], header: Header, separator: str, reading: Re
         """Leaves out what the unexamined middle of a large file may hold."""
         conditions = [not_a_header(header, positions, files[0].place)]
         if reading.job.multilabel and not header.only_labels:
-            conditions.append(f"coalesce({', '.join(f'c{position}' for position in every)}) is not null")
+            conditions.append(f"coalesce({', '.join(every)}) is not null")
         return f"{rows} where {' and '.join(conditions)}"
 
     fields = fields_of(header.columns, [VARCHAR] * len(header.names), files[0].place)
-    return Table([file.place for file in files], fields, scan, paths)
+    return Table([file.place for file in files], fields, scan, paths, empty_is_null=True)
 
 
 def not_a_header(header: Header, positions: list[int], place: str) -> str:

@@ -18,7 +18,7 @@ NO_TYPE = '"NULL"'
 
 @dataclass(frozen=True)
 class Field:
-    """How to get a column. A scan calls its columns c0, c1 and so on, so that any name is safe."""
+    """How to get a column from those of a scan."""
 
     sql: str
     type: str = "VARCHAR"
@@ -33,6 +33,12 @@ class Table:
     fields: dict[str, Field]
     scan: Callable[[list[int]], str]  # what follows FROM, given the positions that are needed
     paths: Sequence[str] = field(default_factory=list)  # what DuckDB opens for each place
+    empty_is_null: bool = False
+
+
+def numbered(count: int) -> list[str]:
+    """What a scan calls its columns, so that any name of the user's is safe."""
+    return [f"c{position}" for position in range(count)]
 
 
 def fields_of(names: Iterable[str], types: Iterable[DuckDBPyType], place: str) -> dict[str, Field]:
@@ -40,13 +46,10 @@ def fields_of(names: Iterable[str], types: Iterable[DuckDBPyType], place: str) -
     fields: dict[str, Field] = {}
     for position, (column, kind) in enumerate(zip(names, types, strict=True)):
         for name, sql, type_name in flattened(column, f"c{position}", kind):
-            fields[name] = (
-                Field(sql, type_name, (position,))
-                if name not in fields
-                else Field(
-                    agreed(fields[name].sql, sql, name, place), fields[name].type, (*fields[name].positions, position)
-                )
-            )
+            if twin := fields.get(name):
+                fields[name] = Field(agreed(twin.sql, sql, name, place), twin.type, (*twin.positions, position))
+            else:
+                fields[name] = Field(sql, type_name, (position,))
     return fields
 
 
@@ -60,9 +63,8 @@ def flattened(name: str, sql: str, kind: DuckDBPyType) -> Iterator[tuple[str, st
 
 def agreed(first: str, second: str, name: str, place: str) -> str:
     problem = refusal(literal(f"{place} has two columns {shown(name)} that differ. Rename or remove one."))
-    return (
-        f"case when trim({first}::varchar) is not distinct from trim({second}::varchar) then {first} else {problem} end"
-    )
+    agree = f"trim({first}::varchar) is not distinct from trim({second}::varchar)"
+    return f"case when {agree} then {first} else {problem} end"
 
 
 def common_type(types: Iterable[str]) -> str | None:
@@ -88,6 +90,7 @@ class Tables(Source):
     ) -> None:
         self.tables, self.reading = tables, reading
         self.name, self.description, self.identity = name, description, identity
+        self.empty_is_null = tables[0].empty_is_null
         self.filtered = False
         self.fields: dict[str, list[Field | None]] = {}
         for index, table in enumerate(tables):
@@ -137,9 +140,10 @@ class Tables(Source):
         for column, alias in aliases.items():
             found, wanted = self.fields[column][index], self.columns[column]
             assert found is not None
-            # By way of text, so that the FLOAT 0.7 becomes the DOUBLE 0.7.
-            steps = "" if found.type == wanted else f"::varchar::{wanted}" if found.type == "FLOAT" else f"::{wanted}"
-            chosen.append(f"({found.sql}){steps} as {alias}")
+            value = f"({found.sql})"
+            if found.type != wanted:  # By way of text, the FLOAT 0.7 becomes the DOUBLE 0.7.
+                value += f"::varchar::{wanted}" if found.type == "FLOAT" else f"::{wanted}"
+            chosen.append(f"{value} as {alias}")
             positions.update(found.positions)
         return f"select {', '.join(chosen)} from {self.tables[index].scan(sorted(positions))}"
 

@@ -106,10 +106,9 @@ def add_groups(connection: Connection, staged: Staged, ground: Ground, slices: l
         groups, [(count,)] = "staged_keys", connection.execute(query).fetchall()
     model = "model" if "model" in staged.keys else literal(staged.models[0].name)
     period = "period" if "period" in staged.keys else "null"
-    connection.execute(f"""
-        insert into fourfold_groups
-        select group_id, {ground.run_id}, {model}, {period}, map({literal(slices)}, [{", ".join(staged.slices)}]), unscored
-        from {groups}""")
+    values = f"map({literal(slices)}, [{', '.join(staged.slices)}])"
+    columns = f"group_id, {ground.run_id}, {model}, {period}, {values}, unscored"
+    connection.execute(f"insert into fourfold_groups select {columns} from {groups}")
     return range(ground.first_group_id, ground.first_group_id + count)
 
 

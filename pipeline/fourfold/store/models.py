@@ -27,7 +27,8 @@ def read_models(
         select model, arg_max(definition, run_id) as definition, max(run_id) as run_id,
             arg_max(slices, run_id) as slices, count(distinct negative) > 1 as may_be_merged
         from fourfold_runs
-        where {"true" if names is None else is_in("model", names)} and {f"run_id < {before_run}" if before_run else "true"}
+        where {"true" if names is None else is_in("model", names)}
+            and {f"run_id < {before_run}" if before_run else "true"}
         group by model order by model"""
     found = rows(connection, query)
     merged = merged_models(connection, before_run) if any(row["may_be_merged"] for row in found) else {}

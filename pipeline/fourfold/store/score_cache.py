@@ -93,7 +93,8 @@ def measure(selection: Selection, grouping: Grouping, with_thresholds: bool = Fa
             with registered(connection, "fourfold_points", [ranking.spread_points() for ranking in ranked]):
                 connection.execute(f"""
                     insert into fourfold_spread by name select {own}, * exclude (slot)
-                    from ({render("cutoffs", "fourfold_points", SLOT)}) join fourfold_slots using (slot) where {listed}""")
+                    from ({render("cutoffs", "fourfold_points", SLOT)})
+                    join fourfold_slots using (slot) where {listed}""")
 
 
 def measure_unranked(connection: Connection, positives: Columns, negatives: Columns) -> None:
@@ -115,7 +116,8 @@ def refresh(selection: Selection, changed: Window = Window()) -> None:  # noqa: 
     """Rank a model's current scores: pooled, by each slice column, and by each period of the changed window."""
     connection, [model] = selection.connection, selection.models
     connection.execute(f"""
-        delete from fourfold_score_cache where model = {literal(model.name)} and (period is null or {changed.holds("period")});
+        delete from fourfold_score_cache where model = {literal(model.name)}
+            and (period is null or {changed.holds("period")});
         delete from fourfold_threshold_cache where model = {literal(model.name)}""")
     if not model.definition.scored:
         return

@@ -25,7 +25,7 @@ class Deleted:
 
 
 def prune(connection: Connection, keep: int) -> Deleted:
-    """Superseded runs go. A run that is partly current keeps all its counts, but only its current examples and scores."""
+    """Superseded runs go. A run that is partly current keeps its counts, and its current examples and scores."""
     connection.execute(f"create temp table fourfold_stale as {render('stale_runs', keep)}")
     runs = delete_runs(connection, "(run_id, model) in (select (run_id, model) from fourfold_stale where is_whole)")
     stale = """select group_id from fourfold_superseded

@@ -1,4 +1,4 @@
-"""PostgreSQL. A run is one read-only transaction, so that the fold and its checks see the same rows."""
+"""PostgreSQL. A run is one read-only transaction, so that the counts and their checks see the same rows."""
 
 import os
 import re
@@ -54,7 +54,7 @@ class Postgres(Adbc):
             return Field(f"cast({sql} as numeric)", "DECIMAL")
         if NATIVE.fullmatch(kind) or kind == "UUID":
             return Field(sql, kind)
-        brackets = "[]" * kind.endswith("]")
+        brackets = "[]" if kind.endswith("]") else ""
         return Field(f'cast({sql} as text{brackets}) collate "C"', f"VARCHAR{brackets}")
 
     def retype(self, table: str, batch: Any) -> None:
