@@ -17,6 +17,13 @@ def labels(rows: int, classes: int = 20, more: str = "") -> str:
     return f"select {actual} as actual, {predicted} as predicted{more and ', ' + more} from range({rows})"
 
 
+def as_text(query: str) -> str:
+    """With its integer labels as names such as class_7."""
+    names = [name for name in duckdb.sql(query).columns if name.startswith(("actual", "predicted", "model_"))]
+    spelled = ", ".join(f"'class_' || {name} as {name}" for name in names)
+    return f"select * replace ({spelled}) from ({query})"
+
+
 def scores(rows: int, positive_share: float = 0.1, more: str = "") -> str:
     """Distinct probabilities."""
     actual = f"({uniform(1)} < {positive_share})::integer"

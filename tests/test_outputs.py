@@ -98,7 +98,8 @@ def test_a_signal_stops_a_run_and_leaves_no_copy_of_the_input(slow_run, number):
     process, _ = slow_run
     process.send_signal(number)
     assert process.communicate(timeout=30)[1].strip() == f"Stopped by {number.name}."
-    assert (process.returncode, os.listdir("tmp")) == (-number, [])  # noqa: PTH208
+    assert process.returncode in (-number, 128 + number)  # A shell shows both as the second.
+    assert list(Path("tmp").iterdir()) == []
 
 
 def test_the_next_run_removes_what_a_killed_one_left_but_not_a_live_ones(slow_run):

@@ -116,7 +116,7 @@ def test_every_public_view_column_and_macro_has_a_comment(stored):
     for kind, name in (("views", "view_name"), ("columns", "table_name"), ("functions", "function_name")):
         assert stored(f"select {name} from duckdb_{kind}() {ours.format(name)}") == []
     as_slices = stored(
-        "select distinct column_name from duckdb_columns() where comment similar to 'A (slice|carried) column.*' order by 1"
+        "select distinct column_name from duckdb_columns() where comment ~ 'A (slice|carried) .*' order by 1"
     )
     assert as_slices == [("p",), ("shop",)]
 

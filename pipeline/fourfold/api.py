@@ -8,7 +8,7 @@ import polars as pl
 
 from fourfold import finish, run
 from fourfold.config import read_jobs
-from fourfold.engine import Connection, Row
+from fourfold.engine import Connection, Row, run_often
 from fourfold.errors import InputError, listing
 from fourfold.job import BrokenJob, Job, Location, default_store
 from fourfold.metrics import counts, scores
@@ -21,10 +21,18 @@ from fourfold.store.stores import FileStore
 
 Options = ParamSpec("Options")
 Returned = TypeVar("Returned")
+PLAIN_TYPES = {"VARCHAR": pl.String, "BIGINT": pl.Int64, "DOUBLE": pl.Float64}
 
 
 def fetch_frame(connection: Connection, query: str) -> pl.DataFrame:
     return pl.DataFrame(connection.sql(query))
+
+
+def fetch_few_rows(connection: Connection, query: str) -> pl.DataFrame:
+    """A relation is planned twice, which for a few rows takes longer than handing them over one by one."""
+    result = run_often(connection, query)
+    schema = {name: PLAIN_TYPES[str(kind)] for name, kind, *_ in result.description}
+    return pl.DataFrame(result.fetchall(), schema, orient="row")
 
 
 class Result(Results[pl.DataFrame]):
@@ -37,7 +45,13 @@ class Result(Results[pl.DataFrame]):
     checks: tuple[Row, ...] = ()  # the verdicts on `require`
 
     def _frame(
-        self, query: Callable[[Selection, Grouping], str], model: str | None, by: Names, since: When, until: When
+        self,
+        query: Callable[[Selection, Grouping], str],
+        model: str | None,
+        by: Names,
+        since: When,
+        until: When,
+        fetch: Callable[[Connection, str], pl.DataFrame] = fetch_frame,
     ) -> pl.DataFrame:
         with self._store.reading() as connection:
             if model is None and self._run:
@@ -48,7 +62,7 @@ class Result(Results[pl.DataFrame]):
                 selection = Selection(connection, models)
             else:
                 selection = self._select(connection, model, since, until)
-            return fetch_frame(connection, query(selection, selection.grouping(by)))
+            return fetch(connection, query(selection, selection.grouping(by)))
 
     def summary(
         self,
@@ -59,8 +73,8 @@ class Result(Results[pl.DataFrame]):
         until: When = None,
         beta: float | None = None,
     ) -> pl.DataFrame:
-        beta = self._beta(beta)
-        return self._frame(lambda one, grouping: counts.summary(one, grouping, beta), model, by, since, until)
+        beta, fetch = self._beta(beta), fetch_frame if by else fetch_few_rows
+        return self._frame(lambda one, grouping: counts.summary(one, grouping, beta), model, by, since, until, fetch)
 
     def class_metrics(
         self,

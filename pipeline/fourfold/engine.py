@@ -13,6 +13,9 @@ from fourfold.errors import FourfoldError
 
 Connection = duckdb.DuckDBPyConnection
 Row = dict[str, Any]
+MAX_PARSED = 200
+
+parsed: dict[str, duckdb.Statement] = {}
 
 
 @cache
@@ -72,8 +75,18 @@ def is_in(column: str, texts: Sequence[str]) -> str:
     return f"{column} in ({', '.join(map(literal, texts))})" if texts else "false"
 
 
+def run_often(connection: Connection, query: str, parameters: Sequence[object] = ()) -> Connection:
+    """Execute one statement. Parsing is a fifth of the time of a small one, so the latest are kept parsed."""
+    if (statement := parsed.get(query)) is None:
+        if len(parsed) >= MAX_PARSED:
+            parsed.clear()
+        [statement] = connection.extract_statements(query)
+        parsed[query] = statement
+    return connection.execute(statement, parameters)
+
+
 def rows(connection: Connection, query: str, parameters: Sequence[object] = ()) -> list[Row]:
-    result = connection.execute(query, parameters)
+    result = run_often(connection, query, parameters)
     names = [column[0] for column in result.description]
     return [dict(zip(names, values, strict=True)) for values in result.fetchall()]
 

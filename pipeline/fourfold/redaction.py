@@ -48,7 +48,7 @@ def redacted(text: str) -> str:
     present = sorted((secret for secret in list(stand_ins) if secret in text), key=len, reverse=True)
     if present:
         text = re.sub("|".join(map(pattern_of, present)), lambda found: stand_ins[found[0]], text)
-    for shape in SHAPES:
+    for shape in SHAPES if ":" in text or "=" in text else ():
         text = shape.sub(rf"\1{MASK}", text)
     return text
 

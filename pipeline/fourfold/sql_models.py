@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 
 FOLDER = Path(import_module("fourfold.sql").__path__[0])
+CACHE = FOLDER / "__pycache__"
 MACRO = re.compile(r"\{% macro (\w+)")
 MAX_RENDERED = 1000
 
@@ -52,7 +53,9 @@ rendered: dict[str, str] = {}
 
 @cache
 def sources() -> dict[str, str]:
-    return {path.relative_to(FOLDER).as_posix(): path.read_text("utf-8") for path in sorted(FOLDER.rglob("*.sql"))}
+    return {
+        path.relative_to(FOLDER).as_posix(): path.read_text("utf-8") for path in sorted(FOLDER.glob("macros/**/*.sql"))
+    }
 
 
 @cache
@@ -67,7 +70,7 @@ def environment() -> jinja2.Environment:
 
     made = jinja2.Environment(
         loader=jinja2.DictLoader(sources()),
-        bytecode_cache=Bytecode(str(FOLDER / "__pycache__")),
+        bytecode_cache=Bytecode(str(CACHE)),
         extensions=["jinja2.ext.do"],
         undefined=jinja2.StrictUndefined,
     )

@@ -212,10 +212,10 @@ def test_every_job_can_be_said_in_the_dialects_that_no_test_reaches(tmp_path, di
     for name, frame in TABLES.items():
         load_duckdb(tmp_path / "w.duckdb", name, frame)
     for job in JOBS.values():
-        with planned(Job(tmp_path / "w.duckdb", table="preds", **job)) as (_, fold, *_):
-            fold.roles.predictions.source.dialect = dialect
-            said = sqlglot.parse_one(translated(fold.query(), dialect), dialect)
-            assert said.named_selects == sqlglot.parse_one(fold.query(), "duckdb").named_selects
+        with planned(Job(tmp_path / "w.duckdb", table="preds", **job)) as (_, plan, *_):
+            plan.roles.predictions.source.dialect = dialect
+            said = sqlglot.parse_one(translated(plan.query(), dialect), dialect)
+            assert said.named_selects == sqlglot.parse_one(plan.query(), "duckdb").named_selects
 
 
 def test_rows_stay_where_they_are_unless_asked_for(engine):

@@ -5,13 +5,12 @@ Every query here names its columns by the plan's aliases, so that no name of a u
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 
 from fourfold.aggregate.binary import Sides
 from fourfold.aggregate.labels import Column, Vocabulary, refuse_too_many
 from fourfold.aggregate.plan import Plan
-from fourfold.aggregate.renames import Names, Renames, distinct_texts, of_all_models
+from fourfold.aggregate.renames import Renames, Texts, distinct_texts, merged, of_all_models
 from fourfold.definition import History
 from fourfold.engine import Connection, literal
 from fourfold.errors import InputError, listing, shown
@@ -111,7 +110,7 @@ class Aggregation(ABC):
     def text_keys(self) -> list[str]:
         return [key for key in self.plan.group_keys if key != "period"]
 
-    def read_texts(self, rows: str, labels: Mapping[str, str]) -> dict[str, dict[str | None, Names]]:
+    def read_texts(self, rows: str, labels: Mapping[str, str]) -> dict[str, dict[str | None, Texts]]:
         """The distinct values of these expressions, by model. The slices are settled in the same query."""
         model = "model" if self.roles.has("model") else "null"
         queries = {alias: f"select {model}, {value} from {rows} where {self.lands}" for alias, value in labels.items()}
@@ -121,20 +120,26 @@ class Aggregation(ABC):
             self.settle_slice(alias, of_all_models(texts.pop(alias)))
         return texts
 
-    def settle_slice(self, alias: str, texts: Names) -> None:
+    def settle_slice(self, alias: str, texts: Texts) -> None:
         place = self.roles.holders(alias)[0].place(alias)
         refuse_too_many(place, len(texts), "slices")
         known = self.history.slices.get(name_key(self.roles.slices[alias]), ()) if self.plan.window else ()
-        slices = self.vocabulary.read_slices(Column(place, set(filter(None, texts.values()))), known)
-        self.renames.add(alias, {raw: slices.get(text or "") for raw, text in texts.items()})
+        slices = self.vocabulary.read_slices(Column.of(place, texts), known)
+        self.renames.add_meanings(alias, texts, slices)
 
-    @contextmanager
-    def checking(self, model: str) -> Iterator[None]:
+    @abstractmethod
+    def read_classes(self, model: str | None, texts: dict[str, Texts]) -> dict[str, Mapping[str, str]]:
+        """For each side that has a column, the class of each of one model's labels."""
+
+    def classes_of_all(self, texts: dict[str, dict[str | None, Texts]]) -> dict[str, Mapping[str, str]]:
         """Each model's labels are checked by themselves, and of several a refusal names the one."""
-        try:
-            yield
-        except InputError as error:
-            raise (InputError(f"model {shown(model)}: {error}") if self.roles.has("model") else error) from None
+        found = []
+        for value, name in self.models.items():
+            try:
+                found.append(self.read_classes(value, {side: texts[side][value] for side in texts}))
+            except InputError as error:
+                raise (InputError(f"model {shown(name)}: {error}") if self.roles.has("model") else error) from None
+        return {side: merged([classes.get(side, {}) for classes in found]) for side in texts}
 
     def place(self, side: str) -> str:
         holders = self.roles.holders(self.roles.label_aliases(side)[0])
@@ -142,9 +147,9 @@ class Aggregation(ABC):
             return f"the {side} columns of {self.roles.predictions.source.description}"
         return " or ".join(table.place(side) for table in holders)
 
-    def column(self, side: str, texts: Names) -> Column:
+    def column(self, side: str, texts: Texts) -> Column:
         refuse_too_many(self.place(side), len(texts), "classes")
-        return Column(self.place(side), dict.fromkeys(filter(None, texts.values())))
+        return Column.of(self.place(side), texts)
 
     def match_scores(self, actual: Collection[str]) -> None:
         """Give each column of --scores its class, by name."""

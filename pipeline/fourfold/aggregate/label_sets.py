@@ -1,8 +1,10 @@
 """Aggregate rows that have a set of labels each, into per-class counts and the totals of each group."""
 
+from collections.abc import Mapping
+
 from fourfold.aggregate.aggregation import Aggregation
 from fourfold.aggregate.labels import Column, joined_label
-from fourfold.aggregate.renames import Names, of_all_models
+from fourfold.aggregate.renames import Texts, of_all_models
 from fourfold.aggregate.roles import SIDES
 from fourfold.engine import literal, values
 from fourfold.errors import InputError, shown
@@ -18,11 +20,7 @@ class SetAggregation(Aggregation):
         rows = self.read_rows(self.score_flags())
         sides = [side for side in SIDES if self.roles.has(side)]
         by_model = self.read_texts(rows, {side: f"unnest({side})" for side in sides})
-        classes: dict[str, dict[str, str]] = {side: {} for side in sides}
-        for raw, model in self.models.items():
-            with self.checking(model):
-                for side, found in self.read_classes(model, {side: by_model[side][raw] for side in sides}).items():
-                    classes[side] |= found
+        classes = self.classes_of_all(by_model)
         if self.roles.scores:
             self.match_scores(set(classes["actual"].values()))
 
@@ -46,14 +44,13 @@ class SetAggregation(Aggregation):
             from ({self.renames.applied(rows, self.text_keys)});
             drop table staged_read""")
 
-    def read_classes(self, model: str, texts: dict[str, Names]) -> dict[str, dict[str, str]]:
-        """For each side that has a column, the class of each of one model's labels."""
+    def read_classes(self, model: str | None, texts: dict[str, Texts]) -> dict[str, Mapping[str, str]]:
         columns = {side: self.column(side, names) for side, names in texts.items()}
         classes = {side: self.vocabulary.read(column) for side, column in columns.items()}
         actual, predicted = (set(classes.get(side, {}).values()) for side in SIDES)
-        self.seen[model] = actual | predicted
+        seen = self.seen[self.models[model]] = actual | predicted
         for side, column in columns.items():
-            self.refuse_other_forms(side, column, self.seen[model])
+            self.refuse_other_forms(side, column, seen)
         places = self.place("actual"), self.place("predicted")
         self.vocabulary.check_sides(places, actual, predicted, lambda: UNLIMITED)
         return classes
@@ -77,9 +74,9 @@ class SetAggregation(Aggregation):
                 f"Add --separator '{found[1]}', or --spelling exact if it is one class."
             )
 
-    def clean_set(self, side: str, texts: Names, classes: dict[str, str]) -> str:
+    def clean_set(self, side: str, texts: Texts, classes: Mapping[str, str]) -> str:
         """A set that holds a --missing label is missing as a whole."""
-        raws, names = list(texts), [classes.get(text or "") for text in texts.values()]
+        raws, names = list(texts), [classes.get(text) for text in texts.values()]
         labels = f"{side}::varchar[]"
         if raws == names:
             return f"list_distinct({labels})"

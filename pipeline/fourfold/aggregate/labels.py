@@ -22,7 +22,15 @@ class Column:
     """The distinct labels of one column, trimmed and normalised."""
 
     place: str
-    labels: Collection[str]
+    labels: Mapping[str, str]  # each to itself, which is what most of them mean
+
+    @classmethod
+    def of(cls, place: str, texts: Mapping[str, str]) -> "Column":
+        """From the spelling of each value. Many labels take long to copy, so clean ones are not."""
+        spellings = list(texts.values())
+        if "" not in texts and list(texts) == spellings:
+            return cls(place, texts)
+        return cls(place, {text: text for text in spellings if text})
 
 
 class Vocabulary:
@@ -52,13 +60,14 @@ class Vocabulary:
     def listed(self) -> tuple[str, ...]:
         return tuple(map(self.spell, self.stated))
 
-    def read(self, column: Column) -> dict[str, str]:
+    def read(self, column: Column) -> Mapping[str, str]:
         """The class of each label that is not declared missing."""
         if len(longest := max(column.labels, key=len, default="")) > MAX_LABEL_LENGTH:
             raise InputError(f"{column.place} has a label of over {MAX_LABEL_LENGTH:,} characters: {shown(longest)}.")
-        # Most long lists of labels are codes, which are their own keys.
-        is_plain = "".join(column.labels).encode().isdigit()
-        keys = dict(zip(column.labels, column.labels if is_plain else map(self.key, column.labels), strict=True))
+        if not self.missing and self.are_own_keys(column.labels) and list(self.classes) == list(self.classes.values()):
+            self.classes |= column.labels
+            return column.labels
+        keys = dict(zip(column.labels, map(self.key, column.labels), strict=True))
         if self.missing:
             keys = {label: key for label, key in keys.items() if key not in self.missing}
         distinct = set(keys.values())
@@ -68,6 +77,13 @@ class Vocabulary:
             keys = dict(sorted(keys.items()))
             self.refuse_near_spellings(column, keys)
         return {label: self.classes.setdefault(key, label) for label, key in keys.items()}
+
+    @staticmethod
+    def are_own_keys(labels: Mapping[str, str]) -> bool:
+        """Most long lists of labels are codes or plain words, which this shows without a look at each."""
+        joined = "".join(labels)
+        is_plain = joined.isascii() and "." not in joined and joined == joined.lower()
+        return is_plain and not any(word in labels for word in (*GAPS, "true", "false"))
 
     def read_slices(self, column: Column, known: Iterable[str | None]) -> dict[str, str]:
         """The slice of each value. Near spellings would split one slice in two, so the same rule holds."""
@@ -142,9 +158,8 @@ def joined_label(labels: Collection[str], others: Collection[str], separators: I
 def refuse_label_sets(column: Column, others: Collection[str], separator: str) -> None:
     """Read as one label, `a|b` would only ever match `a|b`."""
     found = joined_label(column.labels, others, [separator])
-    example = (
-        found[0] if found else next((label for label in column.labels if label[0] == "[" and is_list(label)), None)
-    )
+    bracketed = (label for label in column.labels if label[0] == "[") if "[" in "".join(column.labels) else ()
+    example = found[0] if found else next(filter(is_list, bracketed), None)
     if example:
         raise InputError(
             f"{column.place} has {shown(example)}, which looks like a set of labels. "

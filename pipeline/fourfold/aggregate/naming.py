@@ -43,7 +43,7 @@ def model_names(connection: Connection, plan: Plan) -> dict[str | None, str]:
             f"{table.place('model')} names {counted(len(texts), 'model')}; the limit for one run is {MAX_MODELS:,}. "
             "For a column such as a shop or a customer, use --by."
         )
-    names = Vocabulary(plan.job, ()).read_slices(Column(table.place("model"), set(map(str, texts.values()))), ())
+    names = Vocabulary(plan.job, ()).read_slices(Column.of(table.place("model"), texts), ())
     return dict(
-        sorted(((raw, prefixed(plan.job, names[str(text)])) for raw, text in texts.items()), key=lambda pair: pair[1])
+        sorted(((raw, prefixed(plan.job, names[text])) for raw, text in texts.items()), key=lambda pair: pair[1])
     )

@@ -1,13 +1,14 @@
 """Aggregate rows that have one label each."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property, partial
 
 from fourfold.aggregate.aggregation import Aggregation
 from fourfold.aggregate.binary import choose_sides, refuse_strangers
 from fourfold.aggregate.labels import refuse_label_sets
 from fourfold.aggregate.plan import Plan, grouped
-from fourfold.aggregate.renames import Names, distinct_texts, of_all_models
+from fourfold.aggregate.renames import Texts, distinct_texts, of_all_models
 from fourfold.aggregate.roles import SIDES
 from fourfold.engine import literal, values
 from fourfold.errors import InputError, shown
@@ -51,11 +52,7 @@ class PairAggregation(Aggregation):
 
     def settle_labels(self) -> None:
         texts = self.read_texts(self.groups, {side: side for side in SIDES})
-        classes: dict[str, dict[str, str]] = {side: {} for side in SIDES}
-        for raw, model in self.models.items():
-            with self.checking(model):
-                for side, found in self.read_classes(raw, {side: texts[side][raw] for side in SIDES}).items():
-                    classes[side] |= found
+        classes = self.classes_of_all(texts)
         if self.job.positive is not None or "score" in self.roles.scores:
             classes = self.as_two_sides(classes)
         elif self.roles.scores:
@@ -63,16 +60,12 @@ class PairAggregation(Aggregation):
             if not self.roles.has("predicted"):
                 classes["predicted"] = {str(place): name for place, name in enumerate(self.scored.values(), 1)}
         for side in SIDES:
-            names = of_all_models(texts[side])
-            self.renames.add(side, dict(zip(names, map(classes[side].get, names.values()), strict=True)))  # type: ignore[arg-type]
+            self.renames.add_meanings(side, of_all_models(texts[side]), classes[side])
         if self.sides:
             for raw, model in self.models.items():
-                self.seen[model] = {
-                    classes[side].get(text or "", "") for side in SIDES for text in texts[side][raw].values()
-                }
+                self.seen[model] = {classes[side].get(text, "") for side in SIDES for text in texts[side][raw].values()}
 
-    def read_classes(self, model: str | None, texts: dict[str, Names]) -> dict[str, dict[str, str]]:
-        """For each side that has a column, the class of each of one model's labels."""
+    def read_classes(self, model: str | None, texts: dict[str, Texts]) -> dict[str, Mapping[str, str]]:
         columns = {side: self.column(side, texts[side]) for side in SIDES if self.roles.has(side)}
         classes = {side: self.vocabulary.read(column) for side, column in columns.items()}
         actual, predicted = (set(classes.get(side, {}).values()) for side in SIDES)
@@ -87,7 +80,7 @@ class PairAggregation(Aggregation):
             refuse_strangers(self.job, self.vocabulary, seen, self.history)
         return classes
 
-    def as_two_sides(self, classes: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+    def as_two_sides(self, classes: dict[str, Mapping[str, str]]) -> dict[str, Mapping[str, str]]:
         seen = set().union(*self.seen.values())
         sides = self.sides = choose_sides(self.job, self.vocabulary, seen, self.history, bool(self.plan.window))
         self.scored = dict.fromkeys(self.roles.scores, sides.positive)
@@ -96,7 +89,7 @@ class PairAggregation(Aggregation):
             classes["predicted"] = {"true": sides.positive, "false": sides.negative}
         return classes
 
-    def refuse_summary_rows(self, texts: Names, predicted: set[str]) -> None:
+    def refuse_summary_rows(self, texts: Texts, predicted: set[str]) -> None:
         """A subtotal deep in a file, or an average below it, would pass for a class that is never answered."""
         if not self.roles.predictions.source.empty_is_null:
             return

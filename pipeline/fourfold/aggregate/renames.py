@@ -1,16 +1,18 @@
 """Fetch the distinct values of columns, and carry decisions about them back to the rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from fourfold.aggregate.labels import MAX_CLASSES
-from fourfold.engine import Connection, is_in, literal
+from fourfold.engine import Connection, is_in, literal, run_often
 from fourfold.spelling import label_texts
 
-Names = Mapping[str, str | None]  # by a value as SQL casts it to text
+# By a value as SQL casts it to text: its spelling, which may be empty; and what it means, if anything.
+Texts = Mapping[str, str]
+Names = Mapping[str, str | None]
 
 
-def distinct_texts(connection: Connection, queries: Mapping[str, str]) -> dict[str, dict[str | None, Names]]:
+def distinct_texts(connection: Connection, queries: Mapping[str, str]) -> dict[str, dict[str | None, Texts]]:
     """For each query of a model and a value, and each model: the distinct values, each spelled as a label."""
     parts = [
         f"""select {literal(alias)}, model::varchar, any_value(typeof(value)), list(value::varchar)
@@ -18,16 +20,18 @@ def distinct_texts(connection: Connection, queries: Mapping[str, str]) -> dict[s
         group by model"""
         for alias, query in queries.items()
     ]
-    found: dict[str, dict[str | None, Names]] = {alias: defaultdict(dict) for alias in queries}
-    for alias, model, kind, raws in connection.execute(" union all ".join(parts)).fetchall():
+    found: dict[str, dict[str | None, Texts]] = {alias: defaultdict(dict) for alias in queries}
+    for alias, model, kind, raws in run_often(connection, " union all ".join(parts)).fetchall():
         found[alias][model] = dict(zip(raws, label_texts(raws, kind), strict=True))
     return found
 
 
-def of_all_models(texts: Mapping[str | None, Names]) -> Names:
-    if len(texts) == 1:
-        return next(iter(texts.values()))
-    return {raw: text for names in texts.values() for raw, text in names.items()}
+def of_all_models(texts: Mapping[str | None, Texts]) -> Texts:
+    return merged(list(texts.values()))
+
+
+def merged(parts: Sequence[Mapping[str, str]]) -> Mapping[str, str]:
+    return parts[0] if len(parts) == 1 else {key: value for part in parts for key, value in part.items()}
 
 
 class Renames:
@@ -48,6 +52,10 @@ class Renames:
                 f"select unnest(?::varchar[]) as {alias}_raw, unnest(?::varchar[]) as {alias}_name",
                 [list(names), list(names.values())],
             )
+
+    def add_meanings(self, alias: str, texts: Texts, meanings: Mapping[str, str]) -> None:
+        """From the meaning of each spelling."""
+        self.add(alias, texts if meanings is texts else {raw: meanings.get(text) for raw, text in texts.items()})
 
     def applied(self, rows: str, aliases: Iterable[str]) -> str:
         """A query for the rows, with these columns as text under their new names."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from fourfold.engine import Connection, identifier, literal, rows, values
+from fourfold.engine import Connection, identifier, literal, rows, run_often, values
 from fourfold.errors import InputError, listing
 from fourfold.sql_models import macros, sources
 from fourfold.store.shape import Shape
@@ -42,7 +42,8 @@ def tables() -> dict[str, str]:
 
 def create_tables(connection: Connection, names: Iterable[str], temporary: bool = False) -> None:
     kind = "temp table" if temporary else "table"
-    connection.execute("".join(f"create {kind} {name} ({tables()[name]});" for name in names))
+    for name in names:
+        run_often(connection, f"create {kind} {name} ({tables()[name]})")
 
 
 @cache
@@ -74,22 +75,24 @@ def create_macros(connection: Connection) -> None:
     connection.execute(";\n".join(statements))
 
 
-def create_views(connection: Connection, shape: Shape) -> None:
-    statements = []
-    for view in views(shape.to_json()):
+def create_views(connection: Connection, shape: Shape, present: Shape | None = None) -> None:
+    """Over the views of a `present` shape, only those that differ."""
+    statements, unchanged = [], views(present.to_json()) if present else []
+    for view in (view for view in views(shape.to_json()) if view not in unchanged):
         name = view["name"]
         statements.append(f"create or replace view {name} as {view['query']}")
         if view["about"]:
             statements.append(f"comment on view {name} is {literal(view['about'])}")
         for column, about in view["columns"].items():
             statements.append(f"comment on column {name}.{identifier(column)} is {literal(about)}")
-    connection.execute(";\n".join(statements))
+    if statements:
+        connection.execute(";\n".join(statements))
 
 
 def create_temporary_views(connection: Connection, shape: Shape) -> None:
     """For one connection, which may never read them, so they are not bound until it does."""
     for view in views(shape.to_json()):
-        connection.execute(f"create temp view {view['name']} with (defer_binding = true) as {view['query']}")
+        run_often(connection, f"create temp view {view['name']} with (defer_binding = true) as {view['query']}")
 
 
 def read_meta(connection: Connection, place: str) -> Meta | None:

@@ -41,9 +41,9 @@ class StoreFile:
         return patiently(lambda: self.opened(connection, self.name, "read_only"), self.place, self.wait)
 
     @contextmanager
-    def writing(self, connection: Connection) -> Iterator[bool]:
-        """One transaction. Gives whether the file is new."""
-        with self.as_writer(lambda: self.writable(connection)) as is_new:
+    def writing(self, connection: Connection, blank: Path | None = None) -> Iterator[bool]:
+        """One transaction. A new file starts as a copy of `blank`, or else empty. Gives whether it is empty."""
+        with self.as_writer(lambda: self.writable(connection, blank)) as is_new:
             connection.execute("begin")
             try:
                 yield is_new
@@ -55,7 +55,7 @@ class StoreFile:
 
     def compact(self, connection: Connection) -> None:
         """DuckDB reuses the blocks that a delete frees, but only a fresh file gives them back to the disk."""
-        with self.as_writer(lambda: self.held(connection)), self.drafted(connection, copy=False):
+        with self.as_writer(lambda: self.held(connection)), self.drafted(connection, None):
             try:
                 connection.execute(f"copy from database {ORIGINAL} to {identifier(self.name)}")
             except duckdb.Error as error:  # As for a user's table with a foreign key to itself.
@@ -79,12 +79,12 @@ class StoreFile:
             raise UnavailableError(f"cannot write {self.place}, which keeps its last complete state: {error}") from None
 
     @contextmanager
-    def writable(self, connection: Connection) -> Iterator[bool]:
+    def writable(self, connection: Connection, blank: Path | None) -> Iterator[bool]:
         is_new = not self.exists()
         with ExitStack() as stack:
             if is_new:
                 log_of(self.path).unlink(missing_ok=True)  # A deleted store's log must not be replayed into this one.
-                stack.enter_context(self.drafted(connection, copy=False))
+                stack.enter_context(self.drafted(connection, blank))
             elif not os.access(self.path, os.W_OK):  # A rename would get round its permissions.
                 raise PermissionError("this user may only read it")
             else:
@@ -92,8 +92,8 @@ class StoreFile:
                     stack.enter_context(self.opened(connection, self.name, "read_write"))
                 except Busy:
                     stack.enter_context(self.held(connection))
-                    stack.enter_context(self.drafted(connection, copy=True))
-            yield is_new
+                    stack.enter_context(self.drafted(connection, self.path))
+            yield is_new and not blank
 
     @contextmanager
     def held(self, connection: Connection) -> Iterator[bool]:
@@ -103,31 +103,24 @@ class StoreFile:
                 yield False
                 return
             # A dead writer's log goes in first, by itself: DuckDB knows to skip a log that is one checkpoint old.
-            with self.drafted(connection, copy=True):
+            with self.drafted(connection, self.path):
                 pass
             log_of(self.path).unlink(missing_ok=True)
         with self.opened(connection, ORIGINAL, "read_only"):
             yield False
 
     @contextmanager
-    def drafted(self, connection: Connection, copy: bool) -> Iterator[None]:
+    def drafted(self, connection: Connection, copy_of: Path | None) -> Iterator[None]:
         # Whatever is at the path has been opened as a DuckDB file by now.
         output = Output(self.place, "store", [self.path], is_earlier_output=Path.is_file)
         with ExitStack() as stack:
             original = stack.enter_context(ExitStack())  # It closes last, after the rename.
             draft = stack.enter_context(output.replacing())[self.path]
-            if copy:
-                self.copy_to(draft, original)
-            options = "read_write" if copy else f"storage_version {literal(STORAGE_VERSION)}"
+            if copy_of:
+                copy_database(copy_of, draft, original)
+            options = "read_write" if copy_of else f"storage_version {literal(STORAGE_VERSION)}"
             with attached(connection, draft, self.name, options):
                 yield
-
-    def copy_to(self, path: Path, until: ExitStack) -> None:
-        """The original stays open `until` that closes: closing any descriptor of a file drops the process's lock."""
-        with path.open("wb") as target:
-            shutil.copyfileobj(until.enter_context(self.path.open("rb")), target, 1 << 20)
-        if log_of(self.path).exists():
-            shutil.copyfile(log_of(self.path), log_of(path))
 
     @contextmanager
     def opened(self, connection: Connection, name: str, options: str) -> Iterator[None]:
@@ -145,3 +138,11 @@ class StoreFile:
 
 def log_of(path: Path) -> Path:
     return path.with_name(path.name + ".wal")
+
+
+def copy_database(original: Path, copy: Path, until: ExitStack) -> None:
+    """The original stays open `until` that closes: closing any descriptor of a file drops the process's lock."""
+    with copy.open("wb") as target:
+        shutil.copyfileobj(until.enter_context(original.open("rb")), target, 1 << 20)
+    if log_of(original).exists():
+        shutil.copyfile(log_of(original), log_of(copy))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from fourfold.aggregate.stage import Staged, StagedModel
-from fourfold.engine import Connection, literal, rows
+from fourfold.engine import Connection, literal, rows, run_often
 from fourfold.errors import counted, listing, shown
 from fourfold.periods import span
 from fourfold.sql_models import render
@@ -108,7 +108,7 @@ def add_groups(connection: Connection, staged: Staged, ground: Ground, slices: l
     period = "period" if "period" in staged.keys else "null"
     values = f"map({literal(slices)}, [{', '.join(staged.slices)}])"
     columns = f"group_id, {ground.run_id}, {model}, {period}, {values}, unscored"
-    connection.execute(f"insert into fourfold_groups select {columns} from {groups}")
+    run_often(connection, f"insert into fourfold_groups select {columns} from {groups}")
     return range(ground.first_group_id, ground.first_group_id + count)
 
 
@@ -123,7 +123,7 @@ def add_rows(connection: Connection, table: str, staged: Staged, group_ids: rang
     query = f"select {', '.join(columns)} from ({staged.queries[table]}) as landed"
     if staged.keys:
         query += f" join staged_keys as groups on {render('same', staged.keys, 'landed', 'groups')}"
-    connection.execute(f"insert into {table} by name {query}")
+    run_often(connection, f"insert into {table} by name {query}")
 
 
 def supersede(replaced: Selection, by_run: int) -> list[str]:

@@ -15,7 +15,8 @@ from fourfold.engine import Connection, values
 from fourfold.errors import InputError
 from fourfold.job import MEMORY, Location
 from fourfold.store import catalog
-from fourfold.store.file import StoreFile
+from fourfold.store.blank import blank_store
+from fourfold.store.file import StoreFile, copy_database
 from fourfold.store.history import Origin, read_history
 from fourfold.store.land import Ground, written_tables
 from fourfold.store.models import read_models
@@ -143,7 +144,7 @@ class FileStore(Store):
                     return
                 if not (os.access(file.path, os.W_OK) and os.access(file.path.parent, os.W_OK)):
                     file = StoreFile(stack.enter_context(workspace(temporary_folder())) / file.path.name, file.wait)
-                    self.file.copy_to(file.path, stack)
+                    copy_database(self.file.path, file.path, stack)
             with self.writing(connection, file):
                 pass
             with file.reading(connection):
@@ -151,7 +152,8 @@ class FileStore(Store):
 
     @contextmanager
     def writing(self, connection: Connection, file: StoreFile) -> Iterator[Change]:
-        with file.writing(connection) as is_new, changing(connection, self.place, is_new) as change:
+        blank = None if file.exists() else blank_store(self.database)
+        with file.writing(connection, blank) as is_new, changing(connection, self.place, is_new) as change:
             yield change
 
     def history(self, origin: Origin, names: Sequence[str] | None) -> History:

@@ -39,10 +39,11 @@ def changing(connection: Connection, place: str, is_new: bool) -> Iterator[Chang
     change = Change(shape, meta.last_run_id)
     yield change
 
-    shape = read_shape(connection, shape, change.forgotten)
-    if not meta.is_fresh or shape.to_json() != meta.shape:
-        catalog.create_views(connection, shape)
+    shape = read_shape(connection, change.shape, change.forgotten)
+    if meta.is_fresh and shape.for_sql() != change.shape.for_sql():
+        catalog.create_views(connection, shape, present=change.shape)
     if not meta.is_fresh:
+        catalog.create_views(connection, shape)
         catalog.create_macros(connection)
         meta = replace(
             meta, format_version=FORMAT_VERSION, catalog_digest=catalog.digest(), objects=catalog.object_names()

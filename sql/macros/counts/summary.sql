@@ -21,7 +21,9 @@ classes as (
         {% for rate in fourfold.rates_of_a_class(beta) if rate.averaged is defined -%}
         {{ rate.formula }} as {{ rate.name }},
         {% endfor -%}
-        reported * {{ fourfold.ratio('support', 'total') }} as share
+        {{ fourfold.scaled('reported') }} as macro_share,
+        {{ fourfold.scaled('reported * sign(support)') }} as balanced_share,
+        {{ fourfold.scaled('reported') }} * support / nullif(total, 0) as weighted_share
     from labels
 ),
 

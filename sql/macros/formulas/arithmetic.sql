@@ -10,19 +10,27 @@
 case when {{ whole }} - ({{ part }}) > {{ whole }} * 1e-14 then {{ whole }} - ({{ part }}) else 0 end
 {%- endmacro %}
 
-{# A sum of values from 0 to 1, scaled to integers. These add up the same in any order, to the last digit. #}
-{% macro steady_sum(value) %}sum(cast({{ value }} * power(2, 96) as decimal(38, 0))){% endmacro %}
+{# A class's share in an average is scaled by 2^96, so that the terms can be added as integers. These add up the same
+   in any order, to the last digit. #}
+{% macro scaled(share) %}{{ share }} * {{ fourfold.real('79228162514264337593543950336') }}{% endmacro %}
 
-{# An undefined rate counts as 0, so that a model gains nothing by never predicting a class.
-   `share` is the class's part in the average: 1 or 0 in a macro average, its prevalence in a weighted one. #}
-{% macro average(rate, share) -%}
-{{ fourfold.ratio('coalesce(' ~ fourfold.steady_sum(rate ~ ' * ' ~ share) ~ ', 0)', fourfold.steady_sum(share)) }}
+{% macro steady_sum(value) %}sum(cast({{ value }} as decimal(38, 0))){% endmacro %}
+
+{# An undefined rate counts as 0, so that a model gains nothing by never predicting a class. #}
+{% macro average(rate, scaled_share) -%}
+{% set total = fourfold.steady_sum(rate ~ ' * ' ~ scaled_share) -%}
+{{ fourfold.ratio('coalesce(' ~ total ~ ', 0)', fourfold.steady_sum(scaled_share)) }}
 {%- endmacro %}
 
 {# From counts, not from precision and recall, so that it is 0 and not undefined when every answer is wrong. #}
 {% macro f_score(beta, tp='tp', fp='fp', fn='fn') -%}
+{% if beta == 1 -%}
+{% set misses = '(' ~ fp ~ ' + ' ~ fn ~ ') / 2.0' -%}
+{% else -%}
 {% set square = 'power(' ~ beta ~ ', 2)' -%}
-{{ fourfold.ratio(tp, tp ~ ' + (' ~ fp ~ ' + (' ~ fn ~ ') * ' ~ square ~ ') / (1 + ' ~ square ~ ')') }}
+{% set misses = '(' ~ fp ~ ' + ' ~ fn ~ ' * ' ~ square ~ ') / (1 + ' ~ square ~ ')' -%}
+{% endif -%}
+{{ fourfold.ratio(tp, tp ~ ' + ' ~ misses) }}
 {%- endmacro %}
 
 {# The parts of Matthews correlation. Over many classes, each part is the sum of the classes' own, which keeps

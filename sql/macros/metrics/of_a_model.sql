@@ -17,7 +17,7 @@
     metric('accuracy', ratio('correct_weight', 'weight'), interval='wilson', compared=true,
         about='Share of examples predicted right. For multi-label, of exact matches.'),
     metric('balanced_accuracy', 'balanced_accuracy', interval='bootstrap', compared=true,
-        over_classes=fourfold.average('recall', 'sign(share)'), about='Mean recall of the classes that have support.'),
+        over_classes=fourfold.average('recall', 'balanced_share'), about='Mean recall of the classes that have support.'),
     metric('baseline_accuracy', ratio('baseline_accuracy', 'weight'), better=none, task='label pairs',
         over_classes='max(support)', about='Accuracy of always answering the commonest class.'),
     metric('kappa', ratio('covariance', 'chance_misses'), interval='bootstrap', compared=true, task='label pairs',
@@ -45,8 +45,8 @@
 {% set found = [] %}
 {% for kind, share, about in [
     ('micro', none, '{} of the counts summed over classes.'),
-    ('macro', 'reported', 'Mean {} of the classes. An undefined one counts as 0.'),
-    ('weighted', 'share', 'Mean {} of the classes, weighted by support.'),
+    ('macro', 'macro_share', 'Mean {} of the classes. An undefined one counts as 0.'),
+    ('weighted', 'weighted_share', 'Mean {} of the classes, weighted by support.'),
 ] %}
     {% for rate in rates %}
         {% set name, usual = kind ~ '_' ~ rate.name, rate.on_request is not defined %}
