@@ -62,10 +62,10 @@ def a_year_of_nights(folder: Path) -> Iterator[Line]:
         views = ("summary", "class_metrics", "slice_summary", "period_summary")
         keys = ("", "", "region, ", "period, ")
         for view, key in zip(views, keys, strict=True):
-            folded = (
+            counted = (
                 f"select {key}actual, predicted, sum(n), sum(weight) from predictions where model = 'm' group by all"
             )
-            ours, floor = race(bare(f"from {view} where model = 'm'", reader), bare(folded, reader))
+            ours, floor = race(bare(f"from {view} where model = 'm'", reader), bare(counted, reader))
             yield Line(f"`{view}` of one model on that store", ours, "bare GROUP BY", floor, at_most=3)
 
     exported = [path for path in fourfold.open(store).export(folder / "bi") if path.suffix == ".parquet"]

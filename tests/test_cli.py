@@ -180,3 +180,22 @@ main.main()"""
     os.close(screen), os.close(terminal)
     assert b"Reading  [" in shown
     assert b"\x1b[1mConfusion matrix" in shown
+
+
+@pytest.mark.parametrize("line", [f"run {ANIMALS} --actual a --actual b", "report --format csv --format json"])
+def test_an_option_that_takes_one_value_is_not_given_two(cli, line):
+    assert "is given more than once" in cli(line, exits=2).err
+
+
+def test_only_the_kind_of_a_statement_says_whether_it_writes(cli, folder):
+    cli(f"run {ANIMALS}")
+    pivot = "pivot (from confusion_matrix where actual <> 'drop out') on predicted using sum(n) group by actual"
+    for query in (pivot, f"{pivot};", "explain select 'copy this'", "explain analyze from summary"):
+        cli(f'sql "{query}"')
+    for query in (
+        f"copy ({pivot}) to 'x.csv'",
+        f"create temp table t as {pivot}",
+        "explain analyze copy summary to 'x.csv'",
+    ):
+        assert "only one query that reads" in cli(f'sql "{query}"', exits=2).err
+    assert not (folder / "x.csv").exists()

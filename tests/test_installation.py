@@ -1,5 +1,6 @@
 """Installed outside the checkout, and read by an older DuckDB. These tests download packages."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -57,11 +58,18 @@ def test_from_a_git_url_and_from_a_wheel(folder):
         assert run(environment / "bin/python", "-c", script) == "0.5\n"
 
 
+def rounded(rows):
+    parsed = (json.loads(text, parse_float=lambda number: round(float(number), 9)) for (text,) in rows)
+    return sorted(map(json.dumps, parsed))
+
+
 def test_duckdb_1_5_reads_every_view_and_macro(folder):
     scored = {"actual": "hit", "score": "p", "threshold": 0.5, "by": "shop", "time": "ts", "id": "id"}
     for _ in range(2):
         evaluate(predictions(0), db="s.duckdb", model="m", **scored)
     evaluate(DATA / "tags.csv", db="s.duckdb", multilabel=True)
+    evaluate(predictions(1), db="s.duckdb", model="listed", weight="w", classes=predictions(1)["actual"].unique()[:2])
+    evaluate(predictions(2), db="s.duckdb", model="carrying", id="id", carry=["w", "ts"])
     store = fourfold.open("s.duckdb")
     run(sys.executable, "-m", "pip", "install", "--quiet", "--target", "old", "duckdb>=1.5,<1.6")
     macros = [
@@ -69,12 +77,13 @@ def test_duckdb_1_5_reads_every_view_and_macro(folder):
         for name in ("summary", "class_counts", "class_metrics", "class_intervals")
     ]
     sources = [*catalog.public_views(), *macros, "score_metrics_of('scores')"]
-    script = f"""import duckdb
+    queries = [f"select to_json(found) from (from {source}) as found" for source in sources]
+    script = f"""import duckdb, json
 assert duckdb.__version__.startswith("1.5")
 c = duckdb.connect("s.duckdb", read_only=True, config={{"autoload_known_extensions": False}})
-print([len(c.execute("from " + source).fetchall()) for source in {sources!r}])"""
+print(json.dumps([c.execute(query).fetchall() for query in {queries!r}]))"""
     for _ in ("as landed", "as rewritten by prune"):
-        sizes = [len(store.sql(f"from {source}")) for source in sources]
-        assert min(sizes) > 0
-        assert run(sys.executable, "-c", script, env=os.environ | {"PYTHONPATH": "old"}) == f"{sizes}\n"
+        read = json.loads(run(sys.executable, "-c", script, env=os.environ | {"PYTHONPATH": "old"}))
+        for query, rows in zip(queries, read, strict=True):
+            assert rounded(rows) == rounded(store.sql(query).rows()) != [], query
         store.prune()

@@ -8,8 +8,10 @@ import typer.main
 from fourfold import evaluate
 from fourfold.cli.commands import app
 from fourfold.store import catalog
+from fourfold.store.shape import Shape
 from support import DATA, ROOT
 
+COOKBOOK = ROOT / "docs/sql.md"
 PAGE = ROOT / "docs/reference.md"
 
 
@@ -73,9 +75,22 @@ def reference():
         )
 
 
+def cookbook():
+    """With the text that creates `class_counts` in a store of label pairs."""
+    [query] = (view["query"] for view in catalog.views(Shape().to_json()) if view["name"] == "class_counts")
+    lines = "\n".join(line for line in query.splitlines() if line.strip()).replace("\n    ),", "\n),")
+    before, opening, rest = COOKBOOK.read_text("utf-8").partition("```text\n")
+    return f"{before}{opening}{lines}\n{rest[rest.index('```') :]}"
+
+
+def test_the_cookbook_shows_the_real_class_counts():
+    assert COOKBOOK.read_text("utf-8") == cookbook(), "run: python tests/test_reference.py"
+
+
 def test_the_reference_is_current():
     assert PAGE.read_text("utf-8") == reference(), "run: python tests/test_reference.py"
 
 
 if __name__ == "__main__":
     PAGE.write_text(reference(), "utf-8")
+    COOKBOOK.write_text(cookbook(), "utf-8")

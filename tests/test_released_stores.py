@@ -5,6 +5,7 @@ Run this file to add a store of the current format.
 
 import json
 import lzma
+import os
 import tempfile
 from pathlib import Path
 
@@ -43,6 +44,35 @@ def test_it_opens_whole_and_takes_another_run(folder, packed):
     before = store.summary("payments")["n"].item()
     evaluate(**PAYMENTS, db="old.duckdb", since="2026-12-10")
     assert store.summary("payments")["n"].item() == before
+
+
+def test_a_migrated_store_can_undo_a_run_and_takes_a_typed_carried_column(folder):
+    Path("old.duckdb").write_bytes(lzma.decompress((STORES / "1.duckdb.xz").read_bytes()))
+    store = fourfold.open("old.duckdb")
+    examples = "select id, channel, score from examples where model = 'payments' order by id"
+    before = store.sql(examples)
+    store.drop(run=2)
+    assert store.sql("select distinct run_id from predictions where model = 'payments'").item() == 1
+    assert store.sql(examples).select("id", "score").equals(before.select("id", "score"))
+    assert store.sql(examples)["channel"].null_count() == 0
+    store.drop("payments")
+    evaluate(
+        {"id": [1], "actual": [1], "predicted": [1], "channel": [2.5]},
+        db="old.duckdb",
+        model="m",
+        id="id",
+        carry="channel",
+    )
+    assert store.sql("select sum(channel) from examples").item() == 2.5
+
+
+def test_a_store_that_may_only_be_read_opens_and_stays_as_it_is(folder, monkeypatch):
+    packed = lzma.decompress((STORES / "1.duckdb.xz").read_bytes())
+    Path("old.duckdb").write_bytes(packed)
+    access = os.access  # Modes do not stop root.
+    monkeypatch.setattr(os, "access", lambda path, mode: Path(path) != folder / "old.duckdb" and access(path, mode))
+    assert fourfold.open("old.duckdb").summary("animals")["n"].item() == 27
+    assert Path("old.duckdb").read_bytes() == packed
 
 
 def write_store(path):

@@ -49,6 +49,7 @@ def moment(day):
 class Machine:
     def __init__(self, seed):
         self.random, self.runs, self.ids = random.Random(seed), [], count(1)
+        self.pruned = set()  # the days and runs whose examples are gone
 
     def run(self):
         pick = self.random
@@ -74,8 +75,13 @@ class Machine:
 
     def drop_run(self):
         doomed = self.random.choice(self.runs)
-        assert fourfold.open().drop(run=doomed.id) == [doomed.id]
-        self.runs.remove(doomed)
+        rest = [run for run in self.runs if run is not doomed]
+        if self.pruned & {(row[1], row[-1]) for row in current(rest, doomed.model)}:
+            with pytest.raises(InputError, match="prune has deleted"):
+                fourfold.open().drop(run=doomed.id)
+        else:
+            assert fourfold.open().drop(run=doomed.id) == [doomed.id]
+            self.runs = rest
 
     def drop_model(self):
         model = self.random.choice(self.runs).model
@@ -83,7 +89,9 @@ class Machine:
         self.runs = [run for run in self.runs if run.model != model]
 
     def prune(self):
-        live = {row[-1] for model in "mn" for row in current(self.runs, model)}
+        kept = {(row[1], row[-1]) for model in "mn" for row in current(self.runs, model)}
+        self.pruned |= {(row[1], run.id) for run in self.runs for row in run.rows} - kept
+        live = {run_id for _, run_id in kept}
         assert fourfold.open().prune() == [run.id for run in self.runs if run.id not in live]
         self.runs = [run for run in self.runs if run.id in live]
 
@@ -104,6 +112,9 @@ class Machine:
 
     def check(self):
         store = fourfold.open()
+        if not self.runs:
+            assert store.sql("from predictions").is_empty()
+            return
         found = store.sql("""
             select model, period, shop, actual, predicted, sum(n)::bigint from predictions
             where actual is not null and n > 0 group by all""")

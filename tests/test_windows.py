@@ -149,9 +149,9 @@ def test_a_second_negative_label_turns_the_first_into_everything_else(stored):
     night(0, ["fraud", "ok"])
     night(1, ["fraud", "review"])
     assert stored("select class, tp from class_counts order by 1") == [("fraud", 2), ("not fraud", 2)]
+    assert fourfold.open().check(require="recall[not fraud] >= 1")[0]["n"] == 4
     fourfold.open().drop(run=2)
-    night(1, ["fraud", "ok"])
-    assert stored("select count(*) from class_counts") == [(2,)]
+    assert stored("select class, tp from class_counts order by 1") == [("fraud", 1), ("ok", 1)]
 
 
 def test_a_window_needs_the_positive_class_or_a_label_that_was_set_against_it(folder):
@@ -285,3 +285,34 @@ def test_a_window_may_not_forget_the_corrections(folder):
     evaluate(rows, truth=truths, db=DB, model="m", time="ts", id="id")
     with pytest.raises(InputError, match="Give it all again"):
         evaluate(rows, truth=truths[:1], db=DB, model="m", since=day(0))
+
+
+def test_a_stated_option_beats_an_inherited_one_even_if_it_is_the_default(folder):
+    rows = {"ts": [day(0)] * 3, "actual": [1, 0, 0], "score": [0.9, 0.1, None]}
+    evaluate(rows, db=DB, model="m", time="ts", score="score", missing_scores="skip")
+    evaluate(rows, db=DB, model="m", since=day(0))
+    with pytest.raises(InputError, match="no usable score in 1 row"):
+        evaluate(rows, db=DB, model="m", since=day(0), missing_scores="refuse")
+
+
+def test_unscored_rows_count_once_however_the_runs_overlap(folder):
+    rows = {"ts": [day(0), day(0), day(1), day(1)], "actual": [1, 0, 1, 0], "score": [0.9, None, None, 0.1]}
+    evaluate(rows, db=DB, model="m", time="ts", score="score", missing_scores="skip")
+    assert evaluate(rows, db=DB, model="m", since=day(1)).report().unscored == 1
+    assert [fourfold.open().report(since=since).unscored for since in (None, day(1))] == [2, 1]
+    with pytest.raises(fourfold.NotJudgedError):
+        fourfold.open().check(require="roc_auc >= 0.5", min_n=3)
+
+
+def test_prune_frees_the_superseded_periods_of_a_run_that_keeps_its_counts(stored):
+    rows = {"id": [0, 1], "ts": [day(0), day(1)], "actual": [1, 0], "score": [0.9, 0.1]}
+    evaluate(rows, db=DB, model="m", time="ts", id="id", score="score")
+    evaluate(rows, db=DB, model="m", since=day(1))
+    sizes = "select (select count(*) from fourfold_examples), (select count(*) from fourfold_scores)"
+    assert (fourfold.open().prune(keep=1), stored(sizes)) == ([], [(3, 3)])
+    assert (fourfold.open().prune(), stored(sizes)) == ([], [(2, 2)])
+    assert stored("select run_id, n from run_summary order by 1") == [(1, 2), (2, 1)]
+    with pytest.raises(InputError, match=r"prune has deleted .*2026-12-02"):
+        fourfold.open().drop(run=2)
+    with pytest.raises(fourfold.NotJudgedError):
+        fourfold.open().check(require="roc_auc >= previous")

@@ -10,7 +10,7 @@ from fourfold.job import DEFAULT_THRESHOLD, Label
 from fourfold.read.tables import common_type
 from fourfold.sql_models import render
 from fourfold.store.selection import Selection
-from fourfold.store.shape import folded
+from fourfold.store.shape import column_key
 
 
 def mistakes(
@@ -56,7 +56,7 @@ def carried_columns(selection: Selection) -> list[str]:
     query = f"select distinct unnest(carried) from fourfold_runs semi join {selection.groups()} using (run_id, model)"
     by_name = defaultdict(list)
     for carried in values(selection.connection, f"{query} order by 1"):
-        by_name[folded(carried["name"])].append(carried)
+        by_name[column_key(carried["name"])].append(carried)
     columns = []
     for alike in by_name.values():
         kind = common_type(one["type"] for one in alike) or "VARCHAR"

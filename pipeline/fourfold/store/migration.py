@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fourfold.engine import Connection, identifier, literal, values
 from fourfold.sql_models import render
-from fourfold.store.shape import Column, Shape, carried_column, folded
+from fourfold.store.shape import Column, Shape, carried_column, column_key
 
 # In format 1, the slice and carried columns followed this many of our own.
 OWN_COLUMNS_IN_1 = 10
@@ -22,8 +22,8 @@ def from_format_1(connection: Connection) -> Shape:
         f"map({literal(list(stored_as))}::varchar[], {literal(list(stored_as.values()))}::varchar[])",
     )
     connection.execute(script)
-    spelled = {folded(name): name for name in slices}
-    return Shape([Column(spelled.get(folded(name), name), is_slice=folded(name) in spelled) for name in extras])
+    spelled = {column_key(name): name for name in slices}
+    return Shape([Column(spelled.get(column_key(name), name), is_slice=column_key(name) in spelled) for name in extras])
 
 
 # By the version that it starts from. Each gives the columns that the old views had.

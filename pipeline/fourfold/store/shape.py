@@ -38,7 +38,7 @@ class Shape:
 
     def spelling(self, name: str) -> str:
         """Models share a column whatever its letter case."""
-        return next((column.name for column in self.columns if folded(column.name) == folded(name)), name)
+        return next((column.name for column in self.columns if column_key(column.name) == column_key(name)), name)
 
     def for_sql(self) -> dict[str, object]:
         columns = [
@@ -55,14 +55,14 @@ class Shape:
         return {"columns": columns, "sets": self.sets, "listed": self.listed, "merged": merges(self.merged)}
 
 
-def folded(name: str) -> bytes:
+def column_key(name: str) -> bytes:
     """DuckDB ignores the case of ASCII letters in names, and of no others."""
     return name.encode().lower()
 
 
 def carried_column(name: str, kind: str) -> str:
     """The column of fourfold_examples for a carried name and type."""
-    return f"carried_{zlib.crc32(folded(name) + b' ' + kind.encode()):08x}"
+    return f"carried_{zlib.crc32(column_key(name) + b' ' + kind.encode()):08x}"
 
 
 def read_shape(connection: Connection, before: Shape, forgotten: Collection[str] = ()) -> Shape:
@@ -73,24 +73,26 @@ def read_shape(connection: Connection, before: Shape, forgotten: Collection[str]
             json_array_length(definition, 'scored') > 0 as scored, list(run_id) as ids
         from fourfold_runs group by all order by min(run_id)""",
     )
-    gone = set(map(folded, forgotten))
+    gone = set(map(column_key, forgotten))
     columns = {
-        folded(one.name): Column(one.name, one.is_slice) for one in before.columns if folded(one.name) not in gone
+        column_key(one.name): Column(one.name, one.is_slice)
+        for one in before.columns
+        if column_key(one.name) not in gone
     }
     types: dict[bytes, dict[str, list[int]]] = {}  # the runs that carry each name in each type
     for run in runs:
         for name in run["slices"]:
-            columns.setdefault(folded(name), Column(before.spelling(name))).is_slice = True
+            columns.setdefault(column_key(name), Column(before.spelling(name))).is_slice = True
         for one in run["carried"]:
-            column = columns.setdefault(folded(one["name"]), Column(before.spelling(one["name"])))
+            column = columns.setdefault(column_key(one["name"]), Column(before.spelling(one["name"])))
             column.carried = list(dict.fromkeys([*column.carried, one["stored_as"]]))
-            types.setdefault(folded(one["name"]), {}).setdefault(one["type"], []).extend(run["ids"])
+            types.setdefault(column_key(one["name"]), {}).setdefault(one["type"], []).extend(run["ids"])
     for key, by_type in types.items():
         if not columns[key].is_slice:
             settle_type(connection, columns[key], by_type)
-    order = [folded(column.name) for column in before.columns]
+    order = [column_key(column.name) for column in before.columns]
     return Shape(
-        columns=sorted(columns.values(), key=lambda one: place_in(order, folded(one.name))),
+        columns=sorted(columns.values(), key=lambda one: place_in(order, column_key(one.name))),
         sets=any(TASKS[run["task"]].has_sets for run in runs),
         listed=any(run["listed"] for run in runs),
         scored=any(run["scored"] for run in runs),

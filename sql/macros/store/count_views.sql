@@ -56,7 +56,7 @@ select * from ({{ fourfold.class_intervals('counts', ['model']) }}) as intervals
 {% macro stored(model, rows, keys, shape) %}
 {% set runs = '(select ' ~ keys[0] ~ ', arg_max(classes, run_id) as classes from fourfold_runs group by all) as runs' %}
 {% set steps -%}
-pairs as ({{ fourfold.pooled(rows, keys, shape.sets) }}),
+pairs as ({{ fourfold.pooled(rows, keys, shape.sets) | indent(4) }}),
 
 {% if shape.listed %}lists as ({{ fourfold.listed_classes(runs, keys[0]) }}),{% endif %}
 {% endset %}
