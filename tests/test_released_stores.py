@@ -9,6 +9,8 @@ import os
 import tempfile
 from pathlib import Path
 
+import duckdb
+import polars as pl
 import pytest
 
 import fourfold
@@ -66,6 +68,30 @@ def test_a_migrated_store_can_undo_a_run_and_takes_a_typed_carried_column(folder
     assert store.sql("select sum(channel) from examples").item() == 2.5
 
 
+def test_a_users_macro_stays_though_a_later_version_has_one_of_its_name(folder):
+    Path("old.duckdb").write_bytes(lzma.decompress((STORES / "1.duckdb.xz").read_bytes()))
+    with duckdb.connect("old.duckdb") as connection:
+        connection.execute(
+            "create macro selection_rate_of(a) as a * 2; create view mine as select selection_rate_of(4)"
+        )
+    assert fourfold.open("old.duckdb").sql("from mine").item() == 8
+
+
+def test_a_slice_whose_name_has_become_reserved_stays_one_column(folder):
+    # Format 1, with the model `old`: a row on each of two days, with --id, --by by and --carry selection_rate.
+    Path("old.duckdb").write_bytes(lzma.decompress((STORES / "reserved_names_in_1.xz").read_bytes()))
+    rows = {"ts": ["2026-12-02"], "id": [2], "actual": ["b"], "predicted": ["a"], "by": ["y"], "selection_rate": [5]}
+    evaluate(rows, db="old.duckdb", model="old", since="2026-12-02", carry="selection_rate")
+    evaluate(rows, db="old.duckdb", model="new", time="ts", by="by", id="id", carry="selection_rate")
+    store = fourfold.open("old.duckdb")
+    expected = [("new", "y", 5), ("old", "x", 3), ("old", "y", 5)]
+    assert store.sql("select model, by_slice, selection_rate_slice::int from examples order by all").rows() == expected
+    assert store.sql("select count(distinct slice_by) from slice_summary").item() == 1
+    assert store.check("new", baseline="old", each="by", require="accuracy >= baseline")
+    store.export("out")
+    assert pl.read_parquet("out/facts/class_counts.parquet")["by_slice"].null_count() == 0
+
+
 def test_a_store_that_may_only_be_read_opens_and_stays_as_it_is(folder, monkeypatch):
     packed = lzma.decompress((STORES / "1.duckdb.xz").read_bytes())
     Path("old.duckdb").write_bytes(packed)
@@ -85,8 +111,6 @@ def write_store(path):
 
 
 if __name__ == "__main__":
-    import duckdb
-
     with tempfile.TemporaryDirectory() as scratch:
         store_path = Path(scratch, "store.duckdb")
         write_store(store_path)

@@ -117,3 +117,36 @@ def test_another_source_does_not_take_their_names_by_accident(folder):
         evaluate(LONG | {"version": ["tree"] * 4}, model_column="version", db=DB)
     evaluate(LONG | {"version": ["tree"] * 4}, model_column="version", db=DB, model="")
     assert accuracies(fourfold.open()) == {"tree": 3 / 4, "forest": 1 / 4}
+
+
+def test_spellings_of_one_name_are_one_model():
+    rows = {"version": ["v1", "v1 ", "v2"], "actual": ["a", "a", "a"], "predicted": ["a", "a", "b"], "id": [1, 2, 1]}
+    for options in ({}, {"id": "id"}):
+        result = evaluate(rows, model_column="version", **options)
+        assert result.confusion_matrix().select("model", "predicted", "n").rows() == [("v1", "a", 2), ("v2", "b", 1)]
+        assert result.runs()["model"].to_list() == ["v1", "v2"]
+    with pytest.raises(InputError, match="has an id twice"):
+        evaluate(rows | {"id": [1, 1, 1]}, model_column="version", id="id")
+    with pytest.raises(InputError, match="two would be alike"):
+        evaluate({"actual": ["a"], "m": ["a"], "m ": ["b"]}, predicted=["m", "m "])
+
+
+def test_a_window_inherits_only_what_its_models_agree_on(folder):
+    rows = {"ts": ["2026-12-01"] * 2, "actual": ["a", "b"], "other": ["b", "a"], "m": ["a", "b"], "n": ["a", "b"]}
+    evaluate(rows, db=DB, model="m", predicted="m", actual="actual", time="ts")
+    evaluate(rows, db=DB, model="n", predicted="n", actual="other", time="ts")
+    window = {"db": DB, "model": "", "predicted": ["m", "n"], "since": "2026-12-01"}
+    with pytest.raises(InputError, match="different --actual"):
+        evaluate(rows, **window)
+    assert accuracies(evaluate(rows, **window, actual="actual")) == {"m": 1, "n": 1}
+
+
+def test_a_model_that_stops_does_not_pass_by_being_absent(cli, write):
+    write("in.csv", "ts,version,actual,predicted", "2026-12-01,a,x,x", "2026-12-01,b,x,x", "2026-12-09,a,x,x")
+    cli("run in.csv --model-column version --time ts")
+    night = "run in.csv --model-column version --since 2026-12-08"
+    assert "only the baseline" in cli(f"{night} --baseline a --require 'accuracy >= baseline + 0.5'", exits=3).out
+    models = cli(f"{night} --max-age 2d --as-of 2026-12-10 --format json", exits=1).json()["models"]
+    assert [(one["model"], one["status"]) for one in models] == [("a", "passed"), ("b", "failed")]
+    assert "max-age" in cli(f"{night} --max-age 2d --as-of 2026-12-10", exits=1).out
+    cli(f"{night} --require 'accuracy >= 1'")

@@ -10,13 +10,14 @@ from support import ROOT
 pytestmark = pytest.mark.services
 
 EVERY_STEP = Shape([Column("shop", is_slice=True)], sets=True, listed=True, merged={"m": "fraud"})
-# The views by slice, period and run are the same models with other keys.
-VIEWS = [
-    view for view in catalog.views(EVERY_STEP.to_json()) if not view["name"].startswith(("slice_", "period_", "run_"))
-]
+# The views by slice, period and run are the same models with other keys. SQLFluff cannot parse the `lambda` of
+# the normal quantile, so the intervals are rendered without it.
+LEFT_OUT = ("slice_", "period_", "run_", "class_intervals")
+VIEWS = [view for view in catalog.views(EVERY_STEP.to_json()) if not view["name"].startswith(LEFT_OUT)]
 TEXTS = {
     "summary on postgres": ("postgres", render("summary", "pairs", ["shop"], listed="lists", beta=2)),
     "class_metrics on postgres": ("postgres", render("class_metrics", "counts")),
+    "class_intervals": ("duckdb", render("class_intervals", "counts", [])),
     "class_facts": ("postgres", render("class_facts", "pairs", ["model", "shop"])),
     "count_label_sets": ("duckdb", render("count_label_sets", "examples", ["shop"])),
     "pointwise": ("duckdb", render("pointwise", "scores", ["shop"])),

@@ -1,10 +1,12 @@
 """The store's file: its format, its upkeep, and what it leaves alone."""
 
 import sqlite3
+from datetime import timedelta
 from pathlib import Path
 
 import duckdb
 import numpy as np
+import polars as pl
 import pytest
 
 import fourfold
@@ -182,3 +184,35 @@ def test_a_second_frame_needs_a_name(stored):
         evaluate(actual=["x", "y"], predicted=["x", "x"], db=DB)
     evaluate(actual=["x", "y"], predicted=["x", "x"], db=DB, model="other")
     assert stored("select model, n from summary order by 1") == [("other", 2), ("predictions", 1)]
+
+
+def test_an_undo_never_brings_back_a_state_older_than_what_was_pruned(cli, write):
+    write("in.csv", "ts,actual,predicted", "2026-12-01,a,a", "2026-12-02,a,a")
+    cli("run in.csv --time ts")
+    write("in.csv", "ts,actual,predicted", "2026-12-02,a,b")
+    cli("run in.csv --since 2026-12-02")
+    cli("run in.csv --since 2026-12-02")
+    cli("prune")
+    assert "cannot be undone" in cli("drop --run 3 --yes", exits=2).err
+
+
+def test_prune_says_what_it_took_from_runs_that_stay(cli, write):
+    write("in.csv", "id,ts,actual,predicted", "1,2026-12-01,a,a", "2,2026-12-02,a,b")
+    cli("run in.csv --time ts --id id")
+    cli("run in.csv --since 2026-12-02")
+    assert "Deleted 1 superseded row " in cli("prune").out
+
+
+def test_a_carried_column_gets_its_type_back_once_no_run_slices_by_it(folder):
+    rows = {"id": [1], "actual": ["a"], "predicted": ["a"], "amount": [2.5]}
+    evaluate(rows, db="s.duckdb", model="carries", id="id", carry="amount")
+    evaluate(rows, db="s.duckdb", model="slices", by="amount")
+    store = fourfold.open("s.duckdb")
+    store.drop("slices")
+    assert store.sql("select amount from examples").item() == 2.5
+
+
+def test_durations_and_empty_columns_reach_polars():
+    rows = pl.DataFrame({"id": [1], "actual": ["a"], "predicted": ["b"], "took": [timedelta(days=40, seconds=1)]})
+    result = evaluate(rows.with_columns(nothing=None), id="id", carry="took", by="nothing")
+    assert result.errors().select("took", "nothing").rows() == [(timedelta(days=40, seconds=1), None)]

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar
 
 import polars as pl
+from duckdb.sqltypes import INTERVAL
 
 from fourfold import finish, run
 from fourfold.config import read_jobs
-from fourfold.engine import Connection, Row, run_often
+from fourfold.engine import Connection, Row, identifier, run_often
 from fourfold.errors import InputError, listing
 from fourfold.job import BrokenJob, Job, Location, default_store
 from fourfold.metrics import counts, scores
@@ -25,7 +26,16 @@ PLAIN_TYPES = {"VARCHAR": pl.String, "BIGINT": pl.Int64, "DOUBLE": pl.Float64}
 
 
 def fetch_frame(connection: Connection, query: str) -> pl.DataFrame:
-    return pl.DataFrame(connection.sql(query))
+    relation = connection.sql(query)
+    spans = [place for place, kind in enumerate(relation.types) if kind == INTERVAL]
+    if not spans:
+        return pl.DataFrame(relation)
+    # polars cannot take Arrow's intervals, so they cross as microseconds.
+    columns = [
+        f"{'epoch_us' if place in spans else ''}(#{place + 1}) as {identifier(name)}"
+        for place, name in enumerate(relation.columns)
+    ]
+    return pl.DataFrame(relation.project(", ".join(columns))).with_columns(pl.nth(spans).cast(pl.Duration("us")))
 
 
 def fetch_few_rows(connection: Connection, query: str) -> pl.DataFrame:
@@ -52,12 +62,13 @@ class Result(Results[pl.DataFrame]):
         since: When,
         until: When,
         fetch: Callable[[Connection, str], pl.DataFrame] = fetch_frame,
+        of_scores: bool = False,
     ) -> pl.DataFrame:
         with self._store.reading() as connection:
             if model is None and self._run:
                 selection = self._own(connection).within(since, until)
             elif model is None and not (by or since or until) and (models := read_models(connection)):
-                if query in (scores.score_metrics, scores.score_summary):
+                if of_scores:
                     models = [one for one in models if one.definition.scored] or models
                 selection = Selection(connection, models)
             else:
@@ -115,12 +126,12 @@ class Result(Results[pl.DataFrame]):
     def score_metrics(
         self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None
     ) -> pl.DataFrame:
-        return self._frame(scores.score_metrics, model, by, since, until)
+        return self._frame(scores.score_metrics, model, by, since, until, of_scores=True)
 
     def score_summary(
         self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None
     ) -> pl.DataFrame:
-        return self._frame(scores.score_summary, model, by, since, until)
+        return self._frame(scores.score_summary, model, by, since, until, of_scores=True)
 
     def threshold_metrics(self, model: str | None = None, *, since: When = None, until: When = None) -> pl.DataFrame:
         with self._selected(model, since, until) as selection:

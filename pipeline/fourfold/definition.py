@@ -64,7 +64,7 @@ class Definition:
             "grain (--time, --grain)": self.grain or "none",
             "zone (--tz)": self.tz or "none",
             "time format": self.time_format or "none",
-            "slices (--by)": joined(sorted(map(str.lower, self.slices))),
+            "slices (--by)": joined(sorted(column_name(name).lower() for name in self.slices)),
             "listed classes (--classes)": joined(self.classes),
             "weighting (--weight)": "weighted" if self.weighted else "none",
             "positive class (--positive)": self.positive or "none",
@@ -76,8 +76,9 @@ class Definition:
 
 def find_slice(name: str, slices: Sequence[str]) -> str | None:
     """The one of these slice columns that a user's name for it means."""
-    if name in slices:
-        return name
+    for exact in (name, column_name(name)):
+        if exact in slices:
+            return exact
     for wanted in (name_key(name), name_key(f"{name}_slice")):
         for column in slices:
             if wanted in (name_key(column), name_key(column_name(column))):

@@ -59,6 +59,8 @@ def perform(
             landed = run(job, watch)
             results = results_of(job, landed)
             own[:] = [Outcome(model, results, bool(landed.rows), landed.notes) for model in landed.models]
+            if job.max_age:
+                own += [Outcome(model, results, False, landed.notes) for model in landed.absent]
             follow_up(job, landed, results, own, with_report)
         except Exception as error:
             if is_interruption(error) or (len(jobs) == 1 and not isinstance(error, FourfoldError)):
@@ -69,20 +71,26 @@ def perform(
 
 
 def follow_up(job: Job, run: Run, results: Results[Any], outcomes: list[Outcome[Any]], with_report: bool) -> None:
-    """`outcomes` has one for each of the run's models."""
-    for outcome, model in zip(outcomes, run.models, strict=True):
-        outcome.checks = judge(Gates.of_model(job, model), model, run, results)
+    """`outcomes` has one for each of the run's models, and with --max-age for each absent one."""
+    for outcome in outcomes:
+        assert outcome.model is not None
+        outcome.checks = judge(job, outcome.model, run, results)
         try:
             enforce(outcome.checks)
         except GateError as error:
             outcome.error = error
-    if run.rows and with_report:
-        for outcome, report in zip(
-            outcomes, sorted(results.reports(), key=lambda one: run.models.index(one.model)), strict=True
-        ):
-            outcome.report = replace(report, checks=outcome.checks)
-    if run.rows:
+    if not run.rows:
+        return
+    reports = {report.model: report for report in results.reports()} if with_report else {}
+    for outcome in outcomes:
+        if outcome.model in reports:
+            outcome.report = replace(reports[outcome.model], checks=outcome.checks)
+    try:
         publish(job, results, outcomes[0].checks)
+    except (InputError, UnavailableError) as error:
+        verdict = f"\n{outcomes[0].error}" if outcomes[0].error else ""
+        # Exit 2 would promise an unchanged store.
+        outcomes[0].error = UnavailableError(f"the run landed, but: {error}{verdict}")
 
 
 def baselines_first(jobs: Sequence[Job | BrokenJob]) -> list[Job | BrokenJob]:
@@ -111,33 +119,34 @@ def refuse_faults(job: Job) -> None:
         page_output(job.html).refuse_other_files()
 
 
-def judge(gates: Gates, model: str, run: Run, results: Results[Any]) -> list[Row]:
-    job = gates.job
-    if not gates:
-        return []
-    checks = [] if run.rows else gates.unjudged("no rows in the window")
-    if run.rows or job.max_age:
-        try:
-            rules = {name: getattr(job, name) for name in ("require", "baseline", "each", "min_n")} if run.rows else {}
-            checks += results.check(model, max_age=job.max_age, as_of=job.as_of, **rules)
-        except GateError as error:
-            checks += error.checks
-        except InputError:
-            if run.rows:
-                raise
-            checks.append(check(f"max-age {job.max_age}", FAILED, "no run has landed"))
-    return checks
+def judge(job: Job, model: str, run: Run, results: Results[Any]) -> list[Row]:
+    gates = Gates.of_model(job, model)
+    checks, rules = [], {}
+    if not run.rows:
+        checks = gates.unjudged("no rows in the window")
+    elif model in run.models:
+        rules = {name: getattr(gates.job, name) for name in ("require", "baseline", "each", "min_n")}
+    if run.rows and run.models == [job.baseline]:
+        lacking = [rule for rule in job.require if rule not in gates.job.require]
+        checks = [check(rule, NOT_JUDGED, "only the baseline has rows") for rule in lacking]
+    if not (rules.get("require") or job.max_age):
+        return checks
+    try:
+        return checks + results.check(model, max_age=job.max_age, as_of=job.as_of, **rules)
+    except GateError as error:
+        return checks + error.checks
+    except InputError:
+        if run.rows:
+            raise
+        return [*checks, check(f"max-age {job.max_age}", FAILED, "no run has landed")]
 
 
 def publish(job: Job, results: Results[Any], checks: list[Row]) -> None:
     """A failed rule does not hold these back: they are how people look into it."""
-    try:
-        if job.export is not None:
-            results.export(job.export)
-        if job.html is not None:
-            results.html(job.html, checks=checks)
-    except (InputError, UnavailableError) as error:
-        raise UnavailableError(f"the run landed, but: {error}") from None  # Exit 2 would promise an unchanged store.
+    if job.export is not None:
+        results.export(job.export)
+    if job.html is not None:
+        results.html(job.html, checks=checks)
 
 
 def all_checks(outcomes: Sequence[Outcome[Any]]) -> list[Row]:

@@ -201,9 +201,7 @@ class Results(Generic[Frame]):
 
     def prune(self, *, keep: int = 0) -> list[int]:
         """Delete what is superseded, but for each model's newest `keep` runs. Gives the ids of the deleted runs."""
-        if keep < 0:
-            raise InputError("--keep cannot be negative.")
-        return self._store.delete(lambda connection, _: upkeep.prune(connection, keep)).runs
+        return self._store.prune(keep).runs
 
     def drop(self, model: str | None = None, *, run: int | None = None) -> list[int]:
         """Delete a model, or one run: what that superseded is current again. Gives the ids of the deleted runs."""

@@ -1,6 +1,6 @@
 """One run, from its source to its landing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -33,6 +33,7 @@ class Run:
     models: list[str]
     rows: Selection | None  # None when an empty window was allowed, and nothing landed
     notes: list[str]
+    absent: Sequence[str] = ()  # see Staged
 
 
 def run(job: Job, watch: Watcher = nullcontext) -> Run:
@@ -52,7 +53,7 @@ def run(job: Job, watch: Watcher = nullcontext) -> Run:
             rows, landing_notes = land(store.connection, staged, origin, ground)
             for one in rows.each():  # A misspelt class is bad usage, which must leave the store as it was.
                 Gates.of_model(job, one.model).resolve(one)
-    return Run(store, names, rows, [*notes, *staged.notes, *landing_notes])
+    return Run(store, names, rows, [*notes, *staged.notes, *landing_notes], staged.absent)
 
 
 def show_sql(job: Job) -> str:

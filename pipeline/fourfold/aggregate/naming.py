@@ -3,8 +3,8 @@
 from fourfold.aggregate.labels import Column, Vocabulary
 from fourfold.aggregate.plan import Plan
 from fourfold.aggregate.renames import distinct_texts
-from fourfold.engine import Connection, values
-from fourfold.errors import InputError, counted
+from fourfold.engine import Connection, is_in, literal, values
+from fourfold.errors import InputError, counted, listing, shown
 from fourfold.job import Job
 from fourfold.read.source import Source
 
@@ -20,7 +20,10 @@ def prefixed(job: Job, name: str) -> str:
 def stated_models(job: Job, source: Source) -> list[str] | None:
     """None where only the rows can tell."""
     if job.repeated:
-        return [prefixed(job, column.strip()) for column in next(iter(job.repeated.values()))]
+        columns = next(iter(job.repeated.values()))
+        if len({column.strip() for column in columns}) < len(columns):
+            raise InputError(f"each model is named after its column, and two would be alike: {listing(columns)}.")
+        return [prefixed(job, column.strip()) for column in columns]
     return None if job.model_column is not None else [job.model or source.name]
 
 
@@ -44,6 +47,21 @@ def model_names(connection: Connection, plan: Plan) -> dict[str | None, str]:
             "For a column such as a shop or a customer, use --by."
         )
     names = Vocabulary(plan.job, ()).read_slices(Column.of(table.place("model"), texts), ())
-    return dict(
-        sorted(((raw, prefixed(plan.job, names[text])) for raw, text in texts.items()), key=lambda pair: pair[1])
-    )
+    spellings: dict[str, list[str]] = {}
+    for raw, text in texts.items():
+        spellings.setdefault(prefixed(plan.job, names[text]), []).append(raw)
+    for name, raws in spellings.items():
+        if len(raws) > 1:
+            unite(connection, plan, name, raws)
+    return {spellings[name][0]: name for name in sorted(spellings)}
+
+
+def unite(connection: Connection, plan: Plan, name: str, spellings: list[str]) -> None:
+    """Give all the rows of a model its first spelling."""
+    own = is_in("model::varchar", spellings)
+    connection.execute(f"update staged_read set model = {literal(spellings[0])} where {own}")
+    if plan.keeps_rows and plan.join.repeated_id(connection, "staged_read", lambda query: f"({query})") is not None:
+        raise InputError(
+            f"model {shown(name)} has an id twice, as {plan.roles.predictions.place('model')} spells it in several "
+            f"ways: {listing(map(shown, spellings))}. Remove the repeated rows, or tell those models apart."
+        )

@@ -49,6 +49,7 @@ class Staged:
     unit_weights: bool  # whether each row of scores is one example of weight 1, which sorts faster
     groups: str  # a query for the keys of each group, and how many of its rows are `unscored`
     queries: dict[str, str]  # by the table that they fill
+    absent: list[str]  # models that its --model-column gave before, and has no rows of now
     notes: list[str]
 
 
@@ -110,6 +111,7 @@ def checked(aggregation: Aggregation, absent: list[str]) -> Staged | None:
         ),
         groups=groups(aggregation, totals.get("unscored", 0)),
         queries=queries,
+        absent=absent,
         notes=notes(aggregation, totals, by_model, absent),
     )
 

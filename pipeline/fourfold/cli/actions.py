@@ -15,13 +15,18 @@ from fourfold.present.layout import Block, Heading, Line, Table
 from fourfold.present.report_text import check_blocks, overview_blocks, report_blocks
 from fourfold.results import Results
 from fourfold.store.stores import open_store
+from fourfold.store.upkeep import Deleted
 
-Store = Results[Table]
 NO_REPORT: Row = {"summary": None, "classes": []}
 
 
+class Store(Results[Table]):
+    def prune_and_count(self, keep: int) -> Deleted:
+        return self._store.prune(keep)
+
+
 def opened(db: str, wait: float) -> Store:
-    return Results(open_store(db, wait), console.fetch_table)
+    return Store(open_store(db, wait), console.fetch_table)
 
 
 def run(format: str, show_sql: bool, config: str | None = None, **flags: Any) -> None:
@@ -53,7 +58,7 @@ def has_several_models(job: Job | BrokenJob) -> bool:
 
 
 def results_of(job: Job, landed: running.Run) -> Store:
-    return Results(landed.store, console.fetch_table, landed.rows, job.beta)
+    return Store(landed.store, console.fetch_table, landed.rows, job.beta)
 
 
 def show_outcomes(outcomes: Sequence[finish.Outcome[Store]], format: str, is_config: bool, as_list: bool) -> None:
@@ -62,7 +67,7 @@ def show_outcomes(outcomes: Sequence[finish.Outcome[Store]], format: str, is_con
     rows, documents = [], []
     reports = [outcome.report for outcome in outcomes if outcome.report]
     if as_list and reports and not is_config:
-        blocks += overview_blocks(reports, [outcome.status for outcome in outcomes])
+        blocks += overview_blocks(reports, [outcome.status for outcome in outcomes if outcome.report])
     for outcome in outcomes:
         status, report = outcome.to_dict(), outcome.report
         if report:
@@ -167,7 +172,10 @@ def export(store: Store, folder: str, **options: Any) -> None:
 
 
 def prune(store: Store, keep: int) -> None:
-    report_deleted(store.prune(keep=keep))
+    deleted = store.prune_and_count(keep)
+    report_deleted(deleted.runs)
+    if deleted.rows:
+        print(f"Deleted {counted(deleted.rows, 'superseded row')} of examples and scores, from runs that stay.")
 
 
 def drop(store: Store, yes: bool, model: str | None = None, run: int | None = None) -> None:

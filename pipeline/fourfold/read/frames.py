@@ -67,6 +67,7 @@ def polars_table(frame: "pl.DataFrame | pl.LazyFrame", place: str, reading: Read
         raise unreadable(place, error) from error
     # Types that DuckDB cannot take from Arrow.
     casts = {pl.Int128: pl.String, pl.UInt128: pl.String, pl.Float16: pl.Float32, pl.Object: pl.String}
+    casts[pl.Null] = pl.String
     dtypes = [casts.get(type(dtype), dtype) for dtype in schema.dtypes()]
 
     def column(position: int) -> pl.Expr:

@@ -19,7 +19,7 @@ SECONDS_TO_WAIT = 5
 
 def blank_store(database: Connection) -> Path | None:
     """None where it cannot be kept, as in an installation that this user may only read."""
-    path = CACHE / f"blank-{catalog.digest()}-{duckdb.__version__}.duckdb"
+    path = CACHE / f"blank-{catalog.FORMAT_VERSION}-{catalog.digest()}-{duckdb.__version__}.duckdb"
     if not path.exists() and os.access(CACHE, os.W_OK):
         with suppress(FourfoldError, OSError), engine.session(database) as connection:
             file = StoreFile(path, SECONDS_TO_WAIT)

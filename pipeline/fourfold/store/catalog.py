@@ -1,7 +1,7 @@
 """Put the tables, views and macros of sql/ into a database, and keep them up to date."""
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -66,9 +66,9 @@ def object_names() -> list[str]:
     return [one["name"] for one in (*views(Shape().to_json()), *stored_macros())]
 
 
-def create_macros(connection: Connection) -> None:
+def create_macros(connection: Connection, but_for: Collection[str] = ()) -> None:
     statements = []
-    for macro in stored_macros():
+    for macro in (macro for macro in stored_macros() if macro["name"] not in but_for):
         statements.append(f"create macro {macro['name']}{macro['text']}")
         if macro["about"]:
             statements.append(f"comment on {macro['kind']} {macro['name']} is {literal(macro['about'])}")
@@ -132,13 +132,19 @@ def refuse_clashes(connection: Connection, place: str, wanted: Sequence[str]) ->
     if clashes := sorted(existing_objects(connection).keys() & wanted):
         raise InputError(
             f"{place} already has objects of its own with names that fourfold needs: {listing(clashes)}. "
-            "Rename them, or choose another --db."
+            "Give them other names, or choose another --db."
         )
 
 
-def drop_objects(connection: Connection, place: str, meta: Meta) -> None:
-    """The views and macros of another version of sql/. The user's own stay."""
-    refuse_clashes(connection, place, [name for name in object_names() if name not in meta.objects])
-    for name, kind in existing_objects(connection).items():
+def drop_objects(connection: Connection, place: str, meta: Meta) -> set[str]:
+    """The views and macros of another version of sql/. The user's own stay, and it gives their names.
+
+    No view needs a macro, so one that is new in this version gives way to the user's.
+    """
+    needed = [view["name"] for view in views(Shape().to_json())]
+    refuse_clashes(connection, place, [name for name in needed if name not in meta.objects])
+    existing = existing_objects(connection)
+    for name, kind in existing.items():
         if name in meta.objects and kind != "table":
             connection.execute(f"drop {kind} {identifier(name)}")
+    return {name for name, kind in existing.items() if name not in meta.objects and kind.startswith("macro")}

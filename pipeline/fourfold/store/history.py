@@ -4,10 +4,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fourfold.declarations import column_name
 from fourfold.definition import History
 from fourfold.engine import Connection, Row, literal, rows, values
 from fourfold.errors import InputError, shown
-from fourfold.job import PER_MODEL
+from fourfold.job import PER_MODEL, flag
 from fourfold.spelling import label_key, name_key
 from fourfold.store.models import Model, read_models
 from fourfold.store.selection import Selection
@@ -27,6 +28,13 @@ class Origin:
     def has_several_models(self) -> bool:
         return "model_column" in self.options or any(isinstance(self.options.get(name), list) for name in PER_MODEL)
 
+    @property
+    def has_window(self) -> bool:
+        return bool(self.options.keys() & {"since", "until", "as_of"})
+
+    def may_supersede(self, run: Row) -> bool:
+        return self.named or run["source_identity"] == self.identity != ""
+
 
 def read_history(connection: Connection, origin: Origin, names: Sequence[str] | None) -> History:
     """With no names, of the models that the same --model-column gave before. It refuses a name that is taken."""
@@ -44,11 +52,13 @@ def read_history(connection: Connection, origin: Origin, names: Sequence[str] | 
         labels[model.name] = current.labels()
         for name, stored in zip(model.definition.slices, model.slices, strict=True):
             query = f"select distinct slices[{literal(stored)}] from {current.groups()} order by 1"
-            slices.setdefault(name_key(name), []).extend(values(connection, query))
-    refuse_rival_spellings(labels, origin)
-    newest = max(models, key=lambda model: model.newest_run)
-    stated = json.loads(runs[newest.name]["options"])
-    return History(newest.definition, frozenset().union(*labels.values()), slices, stated, tuple(labels))
+            slices.setdefault(name_key(column_name(name)), []).extend(values(connection, query))
+    if origin.has_window:
+        refuse_rival_spellings(labels)
+        refuse_rival_options(models, origin)
+    oldest_first = sorted(models, key=lambda model: model.newest_run)
+    stated = {name: value for model in oldest_first for name, value in json.loads(runs[model.name]["options"]).items()}
+    return History(oldest_first[-1].definition, frozenset().union(*labels.values()), slices, stated, tuple(labels))
 
 
 def newest_runs(connection: Connection, models: Sequence[Model]) -> dict[str, Row]:
@@ -63,11 +73,11 @@ def has_same_origin(run: Row, origin: Origin) -> bool:
     options = json.loads(run["options"])
     is_same_column = name_key(options.get("model_column", "")) == name_key(str(origin.options["model_column"]))
     is_same_prefix = options.get("model", "") == origin.options.get("model", "")
-    return is_same_column and is_same_prefix and (origin.named or run["source_identity"] == origin.identity != "")
+    return is_same_column and is_same_prefix and origin.may_supersede(run)
 
 
 def refuse_taken_name(run: Row, origin: Origin) -> None:
-    if origin.named or run["source_identity"] == origin.identity != "":
+    if origin.may_supersede(run):
         return
     model = shown(run["model"])
     if origin.has_several_models:
@@ -82,9 +92,9 @@ def refuse_taken_name(run: Row, origin: Origin) -> None:
     )
 
 
-def refuse_rival_spellings(labels: dict[str, set[str]], origin: Origin) -> None:
+def refuse_rival_spellings(labels: dict[str, set[str]]) -> None:
     """The models of one run share their classes, but each must keep the spelling that its other periods have."""
-    if len(labels) < 2 or not origin.options.keys() & {"since", "until", "as_of"}:
+    if len(labels) < 2:
         return
     first: dict[str, tuple[str, str]] = {}
     for model, own in labels.items():
@@ -94,4 +104,17 @@ def refuse_rival_spellings(labels: dict[str, set[str]], origin: Origin) -> None:
                 raise InputError(
                     f"model {shown(other_model)} has the class {shown(other)}, which model {shown(model)} spells "
                     f"{shown(label)}. Land them one at a time, or once together with no window."
+                )
+
+
+def refuse_rival_options(models: Sequence[Model], origin: Origin) -> None:
+    """One scan reads all its models in one way, so it can inherit only what they agree on."""
+    first = models[0].definition.options
+    for model in models[1:]:
+        own = model.definition.options
+        for name in sorted((first.keys() | own.keys()) - origin.options.keys()):
+            if first.get(name) != own.get(name):
+                raise InputError(
+                    f"models {shown(models[0].name)} and {shown(model.name)} were landed with different {flag(name)}. "
+                    f"Give {flag(name)} for them all, or land them one at a time."
                 )

@@ -15,10 +15,11 @@ def from_format_1(connection: Connection) -> Shape:
     extras = connection.table("fourfold_examples").columns[OWN_COLUMNS_IN_1:]
     names = values(connection, "select distinct unnest(carried) from fourfold_runs")
     stored_as = {name: carried_column(name, "VARCHAR") for name in names}
+    one_name_each = {column: name for name, column in stored_as.items()}  # Runs may differ in letter case.
     script = render(
         "migration_from_1",
         [(identifier(name), literal(name)) for name in slices],
-        [(identifier(name), column) for column, name in {column: name for name, column in stored_as.items()}.items()],
+        [(identifier(name), column) for column, name in one_name_each.items()],
         f"map({literal(list(stored_as))}::varchar[], {literal(list(stored_as.values()))}::varchar[])",
     )
     connection.execute(script)

@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 
 from fourfold.declarations import column_name
-from fourfold.engine import Connection, identifier, literal, rows
+from fourfold.engine import Connection, Row, identifier, literal, rows, values
 from fourfold.read.tables import common_type
+from fourfold.sql_models import render
 from fourfold.store.models import merged_models, merges
 from fourfold.task import TASKS
 
@@ -56,13 +57,13 @@ class Shape:
 
 
 def column_key(name: str) -> bytes:
-    """DuckDB ignores the case of ASCII letters in names, and of no others."""
-    return name.encode().lower()
+    """Names that are shown alike are one column. DuckDB ignores the case of ASCII letters, and of no others."""
+    return column_name(name).encode().lower()
 
 
 def carried_column(name: str, kind: str) -> str:
     """The column of fourfold_examples for a carried name and type."""
-    return f"carried_{zlib.crc32(column_key(name) + b' ' + kind.encode()):08x}"
+    return f"carried_{zlib.crc32(name.encode().lower() + b' ' + kind.encode()):08x}"
 
 
 def read_shape(connection: Connection, before: Shape, forgotten: Collection[str] = ()) -> Shape:
@@ -79,17 +80,17 @@ def read_shape(connection: Connection, before: Shape, forgotten: Collection[str]
         for one in before.columns
         if column_key(one.name) not in gone
     }
-    types: dict[bytes, dict[str, list[int]]] = {}  # the runs that carry each name in each type
+    sliced = {column_key(name) for run in runs for name in run["slices"]}
+    carriers: dict[bytes, list[Row]] = {}
     for run in runs:
         for name in run["slices"]:
             columns.setdefault(column_key(name), Column(before.spelling(name))).is_slice = True
         for one in run["carried"]:
-            column = columns.setdefault(column_key(one["name"]), Column(before.spelling(one["name"])))
-            column.carried = list(dict.fromkeys([*column.carried, one["stored_as"]]))
-            types.setdefault(column_key(one["name"]), {}).setdefault(one["type"], []).extend(run["ids"])
-    for key, by_type in types.items():
-        if not columns[key].is_slice:
-            settle_type(connection, columns[key], by_type)
+            columns.setdefault(column_key(one["name"]), Column(before.spelling(one["name"])))
+            carriers.setdefault(column_key(one["name"]), []).append(one | {"runs": run["ids"]})
+    for key, found in carriers.items():
+        columns[key].is_slice = key in sliced
+        settle_carried(connection, columns[key], found)
     order = [column_key(column.name) for column in before.columns]
     return Shape(
         columns=sorted(columns.values(), key=lambda one: place_in(order, column_key(one.name))),
@@ -104,12 +105,11 @@ def place_in(order: Sequence[bytes], key: bytes) -> int:
     return order.index(key) if key in order else len(order)
 
 
-def settle_type(connection: Connection, column: Column, runs_by_type: dict[str, list[int]]) -> None:
-    """Where the current runs differ in a carried column's type, it gets one that holds them all."""
-    kinds = list(runs_by_type)
-    if len(kinds) > 1:
-        query = "select distinct run_id from fourfold_groups anti join fourfold_superseded using (group_id)"
-        current = {row["run_id"] for row in rows(connection, query)}
-        kinds = [kind for kind in kinds if current.intersection(runs_by_type[kind])] or kinds
-    column.carried = [carried_column(column.name, kind) for kind in kinds]
-    column.type = common_type(kinds) or "VARCHAR"
+def settle_carried(connection: Connection, column: Column, carriers: list[Row]) -> None:
+    """Where the current runs differ in a carried column's type, it gets one that holds them all. A slice is text."""
+    if not column.is_slice and len({one["type"] for one in carriers}) > 1:
+        current = set(values(connection, f"select run_id from ({render('current_runs', None)})"))
+        carriers = [one for one in carriers if current.intersection(one["runs"])] or carriers
+    column.carried = list(dict.fromkeys(one["stored_as"] for one in carriers))
+    if not column.is_slice:
+        column.type = common_type(one["type"] for one in carriers) or "VARCHAR"

@@ -14,7 +14,7 @@ from fourfold.disk.scratch import temporary_folder, workspace
 from fourfold.engine import Connection, values
 from fourfold.errors import InputError
 from fourfold.job import MEMORY, Location
-from fourfold.store import catalog
+from fourfold.store import catalog, upkeep
 from fourfold.store.blank import blank_store
 from fourfold.store.file import StoreFile, copy_database
 from fourfold.store.history import Origin, read_history
@@ -53,6 +53,11 @@ class Store(ABC):
     def delete(self, choose: Callable[[Connection, Change], Deleted]) -> Deleted:
         """Delete with one of the functions in `upkeep`, and give the space back."""
         raise InputError(f"{self.place} keeps nothing, so there is nothing to delete.")
+
+    def prune(self, keep: int) -> Deleted:
+        if keep < 0:
+            raise InputError("--keep cannot be negative.")
+        return self.delete(lambda connection, _: upkeep.prune(connection, keep))
 
 
 @cache

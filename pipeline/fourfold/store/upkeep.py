@@ -72,13 +72,14 @@ def revive(connection: Connection, run_id: int, chosen: str) -> None:
     groups = f"(from fourfold_groups where {chosen})"
     connection.execute(f"create temp table fourfold_covered as {render('covered_groups', groups)}")
     revived = f"(from {groups} anti join fourfold_covered using (group_id))"
-    query = (
-        f"select model, period from {revived} join fourfold_superseded using (group_id) where pruned order by period"
-    )
+    # Where another run had superseded a group first, prune has deleted that run.
+    query = f"""
+        select model, period from {revived} join fourfold_superseded using (group_id)
+        where pruned or by_run <> {run_id} order by period"""
     if pruned := rows(connection, query):
         periods = dict.fromkeys(spelled(row["period"]) for row in pruned)
         raise InputError(
-            f"run {run_id} cannot be undone: prune has deleted the examples and scores that it superseded in model "
+            f"run {run_id} cannot be undone: prune has deleted some of what it superseded in model "
             f"{shown(pruned[0]['model'])} ({listing(periods, 5)}). Land that window again, with --replace if need be."
         )
     connection.execute(f"""
