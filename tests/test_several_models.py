@@ -146,7 +146,7 @@ def test_a_model_that_stops_does_not_pass_by_being_absent(cli, write):
     cli("run in.csv --model-column version --time ts")
     night = "run in.csv --model-column version --since 2026-12-08"
     assert "only the baseline" in cli(f"{night} --baseline a --require 'accuracy >= baseline + 0.5'", exits=3).out
-    models = cli(f"{night} --max-age 2d --as-of 2026-12-10 --format json", exits=1).json()["models"]
+    models = cli(f"{night} --max-age 2d --as-of 2026-12-10 --format json", exits=1).json["models"]
     assert [(one["model"], one["status"]) for one in models] == [("a", "passed"), ("b", "failed")]
     assert "max-age" in cli(f"{night} --max-age 2d --as-of 2026-12-10", exits=1).out
     cli(f"{night} --require 'accuracy >= 1'")

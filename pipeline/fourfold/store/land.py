@@ -1,7 +1,7 @@
 """Land a staged run: check it against what its models hold, and add its rows. Nothing that is there changes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -27,6 +27,7 @@ class Ground:
     first_group_id: int = 1
     models: Sequence[Model] = ()  # those of the run's that the store has
     shape: Shape | None = None
+    uncopied: Collection[str] = ()  # tables for which a view of the staged rows will do, as those last as long
 
     def spelling(self, name: str) -> str:
         return self.shape.spelling(name) if self.shape else name
@@ -55,7 +56,15 @@ def land(connection: Connection, staged: Staged, origin: Origin, ground: Ground)
     connection.execute(f"insert into fourfold_runs ({', '.join(described[0])}) values {listed}")
     group_ids = add_groups(connection, staged, ground, slices)
     for table in staged.queries:
-        add_rows(connection, table, staged, group_ids)
+        query = rows_to_add(connection, table, staged, group_ids)
+        if table in ground.uncopied:
+            hidden = connection.table(table)
+            casts = ", ".join(
+                f"{name}::{kind} as {name}" for name, kind in zip(hidden.columns, hidden.types, strict=True)
+            )
+            connection.execute(f"create temp view {table} as select {casts} from ({query})")
+        else:
+            run_often(connection, f"insert into {table} by name {query}")
 
     models = [Model(one.name, one.definition, ground.run_id, slices) for one in staged.models]
     if ground.models:
@@ -112,7 +121,8 @@ def add_groups(connection: Connection, staged: Staged, ground: Ground, slices: l
     return range(ground.first_group_id, ground.first_group_id + count)
 
 
-def add_rows(connection: Connection, table: str, staged: Staged, group_ids: range) -> None:
+def rows_to_add(connection: Connection, table: str, staged: Staged, group_ids: range) -> str:
+    """A query for the staged rows with the id of their group. The table gains the carried columns that it lacks."""
     carried = staged.carried if table == "fourfold_examples" else {}
     columns = ["groups.group_id" if staged.keys else f"{group_ids[0]} as group_id"]
     for alias, (name, kind) in carried.items():
@@ -123,7 +133,7 @@ def add_rows(connection: Connection, table: str, staged: Staged, group_ids: rang
     query = f"select {', '.join(columns)} from ({staged.queries[table]}) as landed"
     if staged.keys:
         query += f" join staged_keys as groups on {render('same', staged.keys, 'landed', 'groups')}"
-    run_often(connection, f"insert into {table} by name {query}")
+    return query
 
 
 def supersede(replaced: Selection, by_run: int) -> list[str]:

@@ -108,8 +108,10 @@ class MemoryStore(Store):
 
     @contextmanager
     def landing(self, staged: Staged) -> Iterator[Ground]:
-        catalog.create_tables(self.connection, written_tables(staged), temporary=True)
-        yield Ground()
+        ground = Ground(uncopied=["fourfold_scores"])  # Copying scores takes as long as sorting them.
+        copied = [table for table in written_tables(staged) if table not in ground.uncopied]
+        catalog.create_tables(self.connection, copied, temporary=True)
+        yield ground
 
 
 class FileStore(Store):
