@@ -103,7 +103,8 @@ def run_row(model: StagedModel, staged: Staged, origin: Origin, ground: Ground, 
         f"({literal(name)}, {literal(kind)}, {literal(carried_column(name, kind))})"
         for name, kind in staged.carried.values()
     ]
-    return {name: literal(value) for name, value in row.items()} | {"carried": f"[{', '.join(carried)}]"}  # type: ignore[arg-type]
+    literals = {name: literal(value) for name, value in row.items()}  # type: ignore[arg-type]
+    return literals | {"carried": f"[{', '.join(carried)}]"}
 
 
 def add_groups(connection: Connection, staged: Staged, ground: Ground, slices: list[str]) -> range:

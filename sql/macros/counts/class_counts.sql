@@ -59,5 +59,6 @@ left join {{ listed }} as listed
 
 {% macro is_reported(listed, listed_by) -%}
 position is not null
-{%- if listed_by %} or counts.{{ listed_by }} not in (select lists.{{ listed_by }} from {{ listed }} as lists){% endif %}
+{%- if listed_by %} or counts.{{ listed_by }} not in (select lists.{{ listed_by }} from {{ listed }} as lists)
+{%- endif %}
 {%- endmacro %}

@@ -40,7 +40,8 @@ with compared as (
         len(list_filter(listed_actual, lambda c: list_contains(predicted, c))) as tp,
         len(listed_predicted) - tp as fp,
         len(listed_actual) - tp as fn,
-        {{ 'len(actual) = len(predicted) and list_has_all(actual, predicted)' if listed else 'fp + fn = 0' }} as is_exact
+        {{ 'len(actual) = len(predicted) and list_has_all(actual, predicted)' if listed else 'fp + fn = 0' }}
+            as is_exact
     from {{ examples }}
 ),
 

@@ -47,7 +47,8 @@ select
     max(roc_auc) filter (where not is_candidate) as baseline,
     max(roc_auc) filter (where is_candidate) as candidate,
     (
-        select {{ fourfold.variance_of_mean('shift', 'positives') }} + {{ fourfold.variance_of_mean('shift', 'negatives') }}
+        select {{ fourfold.variance_of_mean('shift', 'positives') }}
+            + {{ fourfold.variance_of_mean('shift', 'negatives') }}
         from shifts
     ) as variance
 from ({{ fourfold.ranked('points', ['is_candidate']) }}) as ranked

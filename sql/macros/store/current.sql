@@ -3,7 +3,9 @@
 {# One row per group that is current, or that was just before a run. #}
 {% macro current_groups(before_run=none) %}
 select * from fourfold_groups
-where group_id not in (select group_id from fourfold_superseded{% if before_run %} where by_run < {{ before_run }}{% endif %})
+where group_id not in (
+    select group_id from fourfold_superseded{% if before_run %} where by_run < {{ before_run }}{% endif %}
+)
 {% if before_run %}and run_id < {{ before_run }}{% endif %}
 {% endmacro %}
 
@@ -22,7 +24,8 @@ covered as (
     select periods.model, periods.run_id, periods.period, min(newer.run_id) as by_run
     from periods
     inner join fourfold_runs as newer on periods.model = newer.model and periods.run_id < newer.run_id
-    where (newer.since is null or periods.period >= newer.since) and (newer.until is null or periods.period < newer.until)
+    where (newer.since is null or periods.period >= newer.since)
+        and (newer.until is null or periods.period < newer.until)
     group by periods.model, periods.run_id, periods.period
 )
 

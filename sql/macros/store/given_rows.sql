@@ -46,7 +46,8 @@ fourfold_traced as (
     from fourfold_picked as picked
     left join fourfold_newest as newest on fields.model = newest.model
     left join fourfold_known as run
-        on coalesce(fields.run_id, newest.run_id) = run.run_id and coalesce(list_contains(run.models, fields.model), true)
+        on coalesce(fields.run_id, newest.run_id) = run.run_id
+            and coalesce(list_contains(run.models, fields.model), true)
 ),
 
 fourfold_counted as (
@@ -80,5 +81,6 @@ from fourfold_counted
 
 {# One row per list of classes in the store, and class. #}
 {% macro given_lists() %}
-{{ fourfold.listed_classes('(select distinct hash(classes) as list_id, classes from fourfold_runs) as runs', 'list_id') }}
+{% set lists = '(select distinct hash(classes) as list_id, classes from fourfold_runs) as runs' %}
+{{ fourfold.listed_classes(lists, 'list_id') }}
 {% endmacro %}

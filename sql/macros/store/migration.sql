@@ -27,7 +27,8 @@ select
     from_json(runs.definition -> 'classes', '["varchar"]') as classes,
     runs.definition ->> 'positive' as positive,
     (
-        select max(label) from (select unnest([actual, predicted]) as label from fourfold_folded where run_id = runs.run_id)
+        select max(label)
+        from (select unnest([actual, predicted]) as label from fourfold_folded where run_id = runs.run_id)
         where label <> (runs.definition ->> 'positive')
     ) as negative,
     [{'name': name, 'type': 'VARCHAR', 'stored_as': {{ carried_as }}[name]} for name in carried] as carried
@@ -61,7 +62,10 @@ insert into fourfold_groups by name
 select
     group_id, run_id, model, period, unscored,
     map(names, [
-        map([{% for _, literal in slices %}{{ literal }}, {% endfor %}]::varchar[], [{{ keys[2:] | join(', ') }}]::varchar[])[name]
+        map(
+            [{% for _, literal in slices %}{{ literal }}, {% endfor %}]::varchar[],
+            [{{ keys[2:] | join(', ') }}]::varchar[]
+        )[name]
         for name in names
     ]) as slices
 from fourfold_old_groups

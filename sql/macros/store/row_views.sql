@@ -16,9 +16,12 @@
     {% do extras.update({column.name: slices.get(column.name, 'A carried column. NULL where empty or not used.')}) %}
 {% endfor %}
 {% set slice_columns %}
-{% for column in shape.columns if column.slice %}, groups.slices[{{ column.literal }}] as {{ column.quoted }}{% endfor %}
+{% for column in shape.columns if column.slice %}
+, groups.slices[{{ column.literal }}] as {{ column.quoted }}
+{% endfor %}
 {% endset %}
-{% set labels %}{{ fourfold.current_label('actual', shape.merged) }}, {{ fourfold.current_label('predicted', shape.merged) }}
+{% set labels -%}
+{{ fourfold.current_label('actual', shape.merged) }}, {{ fourfold.current_label('predicted', shape.merged) }}
 {%- endset %}
 
 {% set predictions %}

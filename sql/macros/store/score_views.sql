@@ -7,9 +7,12 @@
 
 {% set views = [] %}
 {% for name, keys, rows, about in [
-    ('score_metrics', 'model', pooled, 'One row per model and scored class, set against the rest. Exact, never binned.'),
-    ('slice_score_metrics', 'model slice_by slice', 'slice_by is not null', 'One row per model, slice and scored class.'),
-    ('period_score_metrics', 'model period', 'period is not null', 'One row per model, period and scored class.'),
+    ('score_metrics', 'model', pooled,
+        'One row per model and scored class, set against the rest. Exact, never binned.'),
+    ('slice_score_metrics', 'model slice_by slice', 'slice_by is not null',
+        'One row per model, slice and scored class.'),
+    ('period_score_metrics', 'model period', 'period is not null',
+        'One row per model, period and scored class.'),
 ] %}
     {% set columns = dict(described(keys ~ ' class'), **metrics) %}
     {% set query %}select {{ columns | join(', ') }} from fourfold_score_cache where listed and {{ rows }}{% endset %}
