@@ -58,11 +58,7 @@ def land(connection: Connection, staged: Staged, origin: Origin, ground: Ground)
     for table in staged.queries:
         query = rows_to_add(connection, table, staged, group_ids)
         if table in ground.uncopied:
-            hidden = connection.table(table)
-            casts = ", ".join(
-                f"{name}::{kind} as {name}" for name, kind in zip(hidden.columns, hidden.types, strict=True)
-            )
-            connection.execute(f"create temp view {table} as select {casts} from ({query})")
+            replace_by_view(connection, table, query)
         else:
             run_often(connection, f"insert into {table} by name {query}")
 
@@ -135,6 +131,18 @@ def rows_to_add(connection: Connection, table: str, staged: Staged, group_ids: r
     if staged.keys:
         query += f" join staged_keys as groups on {render('same', staged.keys, 'landed', 'groups')}"
     return query
+
+
+def replace_by_view(connection: Connection, table: str, query: str) -> None:
+    """The empty table becomes a view of the rows that inserting the query by name would give it."""
+    empty, given = connection.table(table), connection.sql(query).columns
+    columns = [
+        f"{name if name in given else 'null'}::{kind} as {name}"
+        for name, kind in zip(empty.columns, empty.types, strict=True)
+    ]
+    connection.execute(
+        f"drop table temp.{table}; create temp view {table} as select {', '.join(columns)} from ({query})"
+    )
 
 
 def supersede(replaced: Selection, by_run: int) -> list[str]:

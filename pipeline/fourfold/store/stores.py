@@ -108,10 +108,8 @@ class MemoryStore(Store):
 
     @contextmanager
     def landing(self, staged: Staged) -> Iterator[Ground]:
-        ground = Ground(uncopied=["fourfold_scores"])  # Copying scores takes as long as sorting them.
-        copied = [table for table in written_tables(staged) if table not in ground.uncopied]
-        catalog.create_tables(self.connection, copied, temporary=True)
-        yield ground
+        catalog.create_tables(self.connection, written_tables(staged), temporary=True)
+        yield Ground(uncopied=upkeep.ROW_TABLES)  # Copying them would take as long as all the rest.
 
 
 class FileStore(Store):
