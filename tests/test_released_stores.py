@@ -42,6 +42,8 @@ def test_it_opens_whole_and_takes_another_run(folder, packed):
     expected = json.loads(lzma.decompress(packed.with_name(packed.name.replace("duckdb", "json")).read_bytes()))
     store = fourfold.open("old.duckdb")
     for view, rows in expected.items():
+        if view == "threshold_metrics" and all(row["flagged"] for row in rows):
+            view += " where threshold is not null"  # The row that flags nobody came later.
         assert contents(store, view, ", ".join(f'"{name}"' for name in rows[0])) == rows, view
     before = store.summary("payments")["n"].item()
     evaluate(**PAYMENTS, db="old.duckdb", since="2026-12-10")

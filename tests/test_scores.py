@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from fourfold import InputError, NotJudgedError, evaluate
-from support import close, predictions
+from support import close, predictions, same_rows
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_many_scores_give_a_spread_of_exact_rows():
     rng = np.random.default_rng(0)
     y = rng.random(50_000) < 0.02
     p = 1 / (1 + np.exp(-rng.normal(3 * y - 3)))
-    curve = evaluate(actual=y, score=p).threshold_metrics()
+    curve = evaluate(actual=y, score=p).threshold_metrics().drop_nulls("threshold")
     assert 1500 < len(curve) <= 2000
     assert (curve["flagged"].min(), curve["flagged"].max()) == (1, len(y))
     assert curve.select(pl.col("recall", "fpr").diff().max()).max_horizontal().item() < 0.005
@@ -163,3 +163,46 @@ def test_of_several_classes_one_must_be_named():
     with pytest.raises(InputError, match="--class"):
         result.threshold()
     assert result.threshold(class_=2).threshold == close(0.8)
+
+
+def test_the_area_under_the_roc_curve_is_the_auc():
+    result = evaluate(actual=[1, 1, 0, 0, 0, 1], score=[1, 1, 1, 0, 0, 0], weight=[1, 1, 1, 1, 1, 1])
+    for curve in (result.threshold_metrics(), result.sql("from threshold_metrics order by flagged")):
+        assert curve.select("threshold", "tp", "fp", "fn", "tn").row(0) == (None, 0, 0, 3, 3)
+        assert np.trapezoid(curve["recall"], curve["fpr"]) == close(2 / 3)
+
+
+@pytest.mark.parametrize(
+    ("method", "by", "column"),
+    [
+        ("threshold_metrics", "flagged", "flagged_slice"),
+        ("calibration", "shop", "shop"),
+        ("intervals", "method", "method_slice"),
+    ],
+)
+def test_each_group_gets_the_curves_and_intervals_that_it_would_alone(method, by, column):
+    frame = predictions(0, rows=90).select("ts", actual="hit", score="p", **{by: "shop"})
+    result = evaluate(frame, score="score", by=by, time="ts", grain="year")
+    grouped = getattr(result, method)(by=[by, "period"])
+    assert grouped[column].n_unique() == frame[by].n_unique() > 1
+    for (value,), rows in frame.group_by(by):
+        alone = getattr(evaluate(rows, score="score"), method)()
+        same_rows(grouped.filter(pl.col(column).eq_missing(value)).drop(column, "period"), alone)
+
+
+def test_a_rate_goes_by_its_other_names():
+    result = evaluate(actual=[1, 0, 1, 1, 0, 0], score=[0.9, 0.8, 0.7, 0.6, 0.2, 0.1])
+    for name in ("youden", "Youden's J", "phi_coefficient"):
+        assert result.threshold(maximize=name).threshold == 0.6
+    cutoff = result.threshold(maximize="sensitivity", subject_to="fall-out <= 0")
+    assert (cutoff.threshold, cutoff.best["fpr"]) == (0.9, 0)
+    rules = ["true negative rate > 0", "low(sensitivity[1]) > 0", "macro_TPR > 0"]
+    assert [row["value"] for row in result.check(require=rules)] == close([2 / 3, 0.4385029682449546, 5 / 6])
+    with pytest.raises(InputError, match="takes one of"):
+        result.threshold(maximize="tp")
+
+
+def test_a_report_leaves_out_a_top_k_that_must_be_1():
+    result = evaluate(actual=[0, 1, 2], score=np.array([[0.5, 0.3, 0.2]] * 3))
+    assert "top_2_accuracy" in str(result)
+    assert "top_5_accuracy" not in str(result)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, ParamSpec, TypeVar
 
 import polars as pl
@@ -133,31 +134,36 @@ class Result(Results[pl.DataFrame]):
     ) -> pl.DataFrame:
         return self._frame(scores.score_summary, model, by, since, until, of_scores=True)
 
-    def threshold_metrics(self, model: str | None = None, *, since: When = None, until: When = None) -> pl.DataFrame:
+    def threshold_metrics(
+        self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None
+    ) -> pl.DataFrame:
         with self._selected(model, since, until) as selection:
-            return fetch_frame(selection.connection, scores.threshold_metrics(selection))
+            return fetch_frame(selection.connection, scores.threshold_metrics(selection, selection.grouping(by)))
 
-    def calibration(self, model: str | None = None, *, since: When = None, until: When = None) -> pl.DataFrame:
+    def calibration(
+        self, model: str | None = None, *, by: Names = (), since: When = None, until: When = None
+    ) -> pl.DataFrame:
         with self._selected(model, since, until) as selection:
-            return fetch_frame(selection.connection, scores.calibration(selection))
+            return fetch_frame(selection.connection, scores.calibration(selection, selection.grouping(by)))
 
     def intervals(
         self,
         model: str | None = None,
         *,
+        by: Names = (),
         since: When = None,
         until: When = None,
         confidence: float = 0.95,
         seed: int = 0,
     ) -> pl.DataFrame:
-        """The intervals of `report --ci` for the model as a whole, and for each class's ROC AUC."""
-        from fourfold.analyse.intervals import model_intervals
+        """The intervals of `report --ci` for the model or each group as a whole, and for each class's ROC AUC."""
+        from fourfold.analyse.intervals import COLUMNS, model_intervals
 
         with self._selected(model, since, until) as selection:
-            found = model_intervals(selection, confidence, abs(seed))
-        return pl.DataFrame(
-            found, schema={"metric": str, "class": str, "value": float, "low": float, "high": float, "method": str}
-        )
+            grouping = selection.grouping(by)
+            found = model_intervals(selection, confidence, abs(seed), grouping)
+        keys = {name: datetime if name == "period" else str for name in grouping.beside(COLUMNS).names}
+        return pl.DataFrame(found, schema=keys | COLUMNS)
 
     def __str__(self) -> str:
         from fourfold.present.layout import as_text

@@ -26,6 +26,7 @@ class Metric:
     compared: bool
     task: str | None
     is_number: bool
+    fewest_classes: int
 
     def reads(self, count: str) -> bool:
         return count in re.findall(r"\w+", self.formula)
@@ -53,6 +54,7 @@ def metrics_of(view: str, with_beta: bool = False) -> dict[str, Metric]:
             compared=one.get("compared", False),
             task=one.get("task"),
             is_number=one.get("is_number", True),
+            fewest_classes=one.get("fewest_classes", 0),
         )
         for one in declared[view]()
     }
@@ -61,6 +63,19 @@ def metrics_of(view: str, with_beta: bool = False) -> dict[str, Metric]:
 def averaged_rates(with_beta: bool = False) -> list[str]:
     """The rates of a class that have a micro, a macro and a weighted average."""
     return [name for name, metric in metrics_of("class_metrics", with_beta).items() if metric.averaged]
+
+
+def own_name(name: str) -> str:
+    """The column that a metric's other name stands for, such as `macro_recall` for `macro_sensitivity`."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"[\W_]", "", text.lower())
+
+    for metric in metrics_of("class_metrics").values():
+        for prefix in ("", "micro_", "macro_", "weighted_") if metric.averaged else ("",):
+            if letters(name) in (letters(prefix + other) for other in metric.also):
+                return prefix + metric.name
+    return name.lower()
 
 
 @cache

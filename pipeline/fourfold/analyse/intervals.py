@@ -5,6 +5,7 @@ from fourfold.declarations import metrics_of
 from fourfold.engine import Connection, Row, rows, values
 from fourfold.metrics import counts, scores
 from fourfold.sql_models import render
+from fourfold.store.grouping import UNGROUPED, Grouping
 from fourfold.store.ranking import Columns, registered
 from fourfold.store.score_cache import SLOT, batches, rankings
 from fourfold.store.selection import Selection
@@ -12,6 +13,7 @@ from fourfold.store.selection import Selection
 WEIGHTED = "sums of weights are not numbers of trials"
 TOO_FEW = "too few examples"
 MAX_DRAWN_CLASSES = 10_000
+COLUMNS = {"metric": str, "class": str, "value": float, "low": float, "high": float, "method": str}
 
 
 def z_score(connection: Connection, confidence: float) -> float:
@@ -53,10 +55,17 @@ def summary_intervals(selection: Selection, summary: Row, confidence: float, see
     return found
 
 
-def model_intervals(selection: Selection, confidence: float, seed: int) -> list[Row]:
-    summaries = rows(selection.connection, counts.summary(selection))
-    found = [row for summary in summaries for row in summary_intervals(selection, summary, confidence, seed)]
-    return found + (auc_intervals(selection, confidence) if selection.definition.scored else [])
+def model_intervals(selection: Selection, confidence: float, seed: int, grouping: Grouping = UNGROUPED) -> list[Row]:
+    found = []
+    for summary in rows(selection.connection, counts.summary(selection, grouping)):
+        group = [summary[name] for name in grouping.names]
+        own = selection.in_group(grouping, group)
+        intervals = summary_intervals(own, summary, confidence, seed)
+        if selection.definition.scored:
+            intervals += auc_intervals(own, confidence)
+        keys = dict(zip(grouping.beside(COLUMNS).names, group, strict=True))
+        found += [keys | row for row in intervals]
+    return found
 
 
 def auc_variances(selection: Selection) -> dict[str, float | None]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from fourfold.analyse.rules import Rule
 from fourfold.declarations import METRIC_VIEWS, metrics_of
-from fourfold.engine import Row, literal, rows
+from fourfold.engine import Row, rows
 from fourfold.errors import InputError, listing, shown, suggestion
 from fourfold.metrics import counts, scores
 from fourfold.periods import spelled
@@ -97,11 +97,7 @@ class Readings:
         from fourfold.analyse import intervals
 
         if (table, group) not in self.fetched:
-            same = [
-                f"{key} is not distinct from {literal(value)}"
-                for key, value in zip(self.grouping.expressions.values(), group, strict=True)
-            ]
-            own = self.selection.narrowed(condition=" and ".join([self.selection.condition, *same]))
+            own = self.selection.in_group(self.grouping, group)
             if table == "summary":
                 found = intervals.summary_intervals(own, self.row(table, group), CONFIDENCE, SEED)
             else:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from fourfold.declarations import averaged_rates
+from fourfold.declarations import averaged_rates, metrics_of
 from fourfold.definition import Definition
 from fourfold.engine import Row, is_in, rows
 from fourfold.errors import InputError, counted, shown
@@ -139,12 +139,18 @@ def build_reports(
             unscored=left_out[name][0]["unscored"],
             groupings=[Breakdown(keys, found[name]) for keys, found in breakdowns],
             scores=scored.get(name, []),
-            score_summary=next(iter(pooled.get(name, ())), None),
+            score_summary=without_trivial(pooled[name][0], definition) if pooled.get(name) else None,
         )
         if confidence is not None:
             add_intervals(report, one, confidence, seed)
         reports.append(report)
     return reports
+
+
+def without_trivial(score_summary: Row, definition: Definition) -> Row:
+    """Of three classes, the true one is always among the top five."""
+    metrics = metrics_of("score_summary").values()
+    return score_summary | {one.name: None for one in metrics if len(definition.scored) < one.fewest_classes}
 
 
 def by_model(selection: Selection, query: str) -> dict[str, list[Row]]:

@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass
 from math import isfinite
 
+from fourfold.declarations import own_name
 from fourfold.errors import InputError, shown
 
 NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?%?"
+NAME = r"\w[\w'-]*(?:[ ][\w'-]+){0,3}"  # up to four words, as in `type II error rate`
 RULE = re.compile(
-    rf"""\s* (?:(?P<bound>low|high)\s*\(\s*)? (?P<metric>\w+) \s* (?:\[(?P<label>.+)\]\s*)? (?(bound)\)\s*)
+    rf"""\s* (?:(?P<bound>low|high)\s*\(\s*)? (?P<metric>{NAME}) \s* (?:\[(?P<label>.+)\]\s*)? (?(bound)\)\s*)
     (?P<sign>>=|<=|>|<|≥|≤) \s*
     (?: (?P<reference>previous|baseline) (?:\s*(?P<offset>[-+]\s*{NUMBER}))? | (?P<limit>[-+]?{NUMBER}) ) \s*""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL | re.ASCII,
@@ -50,7 +52,7 @@ def parse_rule(text: str, flag: str = "--require") -> Rule:
     is_quoted = label and len(label) > 1 and label[0] == label[-1] and label[0] in "'\""
     return Rule(
         text=text.strip(),
-        metric=match["metric"].lower(),
+        metric=own_name(match["metric"]),
         label=label[1:-1] if is_quoted else label,
         every_class=label == "*",
         bound=match["bound"] and match["bound"].lower(),

@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any
 
 from fourfold.analyse.rules import TOLERANCE, parse_rule
-from fourfold.declarations import metrics_of
+from fourfold.declarations import metrics_of, own_name
 from fourfold.engine import Row, literal, rows, values
 from fourfold.errors import InputError, NotJudgedError, listing, shown
 from fourfold.job import Label
@@ -14,7 +14,6 @@ from fourfold.metrics import counts, scores
 from fourfold.sql_models import render
 from fourfold.store.selection import Selection
 
-OBJECTIVES = ("f1", "f2", "f0_5", "informedness", "recall", "precision")
 SHOWN = ("tp", "fp", "fn", "tn", "flagged", "precision", "recall", "specificity", "f1", "f2", "f0_5", "informedness")
 
 
@@ -30,10 +29,20 @@ class Goal:
         costs = [cost for cost in (self.cost_fp, self.cost_fn) if cost is not None]
         if len(costs) == 1 or not all(isfinite(cost) and cost >= 0 for cost in costs) or (costs and not any(costs)):
             raise InputError("give both --cost-fp and --cost-fn, neither negative and not both 0.")
-        if self.maximize not in (None, *OBJECTIVES):
-            raise InputError(f"--maximize is {shown(self.maximize)}. It takes one of: {listing(OBJECTIVES)}.")
+        rates = [name for name in metrics_of("class_metrics") if name not in metrics_of("class_counts")]
+        if self.rate not in rates:
+            raise InputError(f"--maximize is {shown(self.maximize)}. It takes one of: {listing(rates, 99)}.")
         if self.max_flagged is not None and not self.max_flagged >= 0:
             raise InputError("--max-flagged cannot be negative.")
+
+    @property
+    def rate(self) -> str:
+        return own_name("f1" if self.maximize is None else self.maximize)
+
+    @property
+    def metrics(self) -> list[str]:
+        """Those that it names."""
+        return [self.rate, *(parse_rule(text, "--subject-to").metric for text in self.constraints)]
 
     @property
     def cost(self) -> str:
@@ -44,7 +53,7 @@ class Goal:
     @property
     def objective(self) -> str:
         """With --maximize, costs are only shown."""
-        return f'"{self.maximize or "f1"}"' if self.maximize or self.cost_fp is None else "-cost"
+        return f'"{self.rate}"' if self.maximize or self.cost_fp is None else "-cost"
 
     @property
     def constraints(self) -> list[str]:
@@ -62,7 +71,7 @@ class Goal:
         return " and ".join(parts)
 
     def __str__(self) -> str:
-        aim = "lowest cost" if self.objective == "-cost" else f"highest {self.maximize or 'f1'}"
+        aim = "lowest cost" if self.objective == "-cost" else f"highest {self.rate}"
         return f"{aim} with {' and '.join(self.constraints)}" if self.constraints else aim
 
 
@@ -73,6 +82,7 @@ class Cutoff:
     goal: str
     best: Row  # a threshold of None flags nobody
     current: Row  # today's predictions
+    metrics: Sequence[str] = ()  # those that the goal names
 
     @property
     def threshold(self) -> float | None:
@@ -107,17 +117,18 @@ def choose_threshold(selection: Selection, goal: Goal, label: Label | None) -> C
         if top is None:
             raise NotJudgedError(f"no threshold for {shown(name)} meets {' and '.join(goal.constraints) or goal}.")
         equal = f"{goal.objective} >= {literal(top - TOLERANCE * abs(top))}"
-        [best] = rows(
-            connection, presented(selection, f"{candidates} and {equal} order by threshold desc nulls first limit 1")
-        )
+        highest = f"{candidates} and {equal} order by threshold desc nulls first limit 1"
+        [best] = rows(connection, presented(selection, goal, highest))
     own = f"(select {literal(selection.definition.threshold)}::double as threshold, * from ({predicted}))"
     today = f"select *, {goal.cost} as cost from ({render('threshold_metrics', own)})"
-    return Cutoff(selection.model, name, str(goal), best, next(iter(rows(connection, presented(selection, today))), {}))
+    current = next(iter(rows(connection, presented(selection, goal, today))), {})
+    return Cutoff(selection.model, name, str(goal), best, current, goal.metrics)
 
 
-def presented(selection: Selection, query: str) -> str:
+def presented(selection: Selection, goal: Goal, query: str) -> str:
     whole = () if selection.definition.weighted else (*metrics_of("class_counts"), "flagged")
-    columns = [f"{name}::bigint as {name}" if name in whole else f'"{name}"' for name in ("threshold", *SHOWN, "cost")]
+    names = dict.fromkeys(["threshold", *SHOWN, "cost", *goal.metrics])
+    columns = [f"{name}::bigint as {name}" if name in whole else f'"{name}"' for name in names]
     return f"select {', '.join(columns)} from ({query})"
 
 

@@ -102,7 +102,7 @@ command(
     ["--maximize recall --subject-to 'precision >= 0.9'", "--cost-fp 1 --cost-fn 20"],
     [
         MODEL,
-        Option("maximize", str, "f1, f2, f0_5, informedness, recall or precision. Default f1.", "METRIC"),
+        Option("maximize", str, "A rate of a class, such as recall, mcc or youden. Default f1.", "METRIC"),
         Option("subject_to", str, "A constraint such as 'precision >= 0.9'. Repeatable.", "RULE", repeatable=True),
         Option("cost_fp", float, "The cost of a false positive.", "X"),
         Option("cost_fn", float, "The cost of a false negative.", "Y"),

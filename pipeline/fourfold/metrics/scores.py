@@ -55,19 +55,22 @@ def score_summary(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
     return finished(selection, grouping, query)
 
 
-def threshold_metrics(selection: Selection) -> str:
+def threshold_metrics(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
     require_scores(selection)
-    table = "fourfold_threshold_cache" if selection.is_everything else measured(selection, UNGROUPED, "fourfold_spread")
-    columns = "*" if selection.has_several else "* exclude (model)"
-    query = render("threshold_metrics", f"(select {columns} from {table} where {of_models(selection)})")
-    counts = [*metrics_of("class_counts"), "flagged"]
-    return finished(selection, UNGROUPED, query, ["class"], counts, then="found.threshold desc")
+    is_cached = selection.is_everything and not grouping
+    table = "fourfold_threshold_cache" if is_cached else measured(selection, grouping, "fourfold_spread")
+    keys = [*selection.keys(grouping), "class"]
+    cutoffs = render("from_the_origin", f"(from {table} where {of_models(selection)})", keys)
+    query, counts = render("threshold_metrics", f"({cutoffs})"), [*metrics_of("class_counts"), "flagged"]
+    grouping = grouping.beside(["threshold", "flagged"])
+    return finished(selection, grouping, query, ["class"], counts, then="found.threshold desc nulls first")
 
 
-def calibration(selection: Selection) -> str:
+def calibration(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
     require_scores(selection)
-    query = render("calibration", selection.keyed("fourfold_scores"), [*selection.keys(UNGROUPED), "class"])
-    return finished(selection, UNGROUPED, query, ["class"], ["weight"], then="found.bin_low")
+    query = render("calibration", selection.keyed("fourfold_scores", grouping), [*selection.keys(grouping), "class"])
+    grouping = grouping.beside(["bin_low", "bin_high", "mean_score", "positive_share"])
+    return finished(selection, grouping, query, ["class"], ["weight"], then="found.bin_low")
 
 
 def unscored(selection: Selection, grouping: Grouping = UNGROUPED) -> str:

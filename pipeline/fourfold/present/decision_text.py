@@ -65,6 +65,6 @@ def cutoff_blocks(cutoff: "Cutoff") -> Iterator[Block]:
             f"Flag when score >= {cutoff.threshold!r}. To apply it: fourfold run ... --threshold={cutoff.threshold!r}"
         )
     names = ["rule", "threshold", "flagged", "tp", "fp", "fn", "tn", "precision", "recall", "f1"]
-    names += [name for name in ("f2", "f0_5", "informedness", "specificity") if name in cutoff.goal]
+    names += [name for name in dict.fromkeys(cutoff.metrics) if name not in (*names, "cost")]
     yield Heading("Beside today's predictions")
     yield Table.of(cutoff_table(cutoff).dicts(), names + ["cost"] * (cutoff.best["cost"] is not None))

@@ -1,6 +1,6 @@
 """What to group by."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from fourfold.engine import identifier
@@ -26,6 +26,11 @@ class Grouping:
     @property
     def definitions(self) -> list[str]:
         return [f"{sql} as {alias}" for sql, alias in zip(self.expressions.values(), self.aliases, strict=True)]
+
+    def beside(self, columns: Collection[str]) -> "Grouping":
+        """For a result that has these columns, which are not among the reserved names."""
+        names = [f"{name}_slice" if name.lower() in columns else name for name in self.names]
+        return Grouping(dict(zip(names, self.expressions.values(), strict=True)))
 
     def shown(self, table: str) -> list[str]:
         return [f"{table}.{alias} as {identifier(name)}" for alias, name in zip(self.aliases, self.names, strict=True)]

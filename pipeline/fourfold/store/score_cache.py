@@ -65,11 +65,11 @@ def rankings(selection: Selection, classes: Sequence[str]) -> list[Ranking]:
 def measure(selection: Selection, grouping: Grouping, with_thresholds: bool = False) -> None:
     """Fill the table `fourfold_measured`, with a row per group and scored class, and if asked `fourfold_spread`."""
     connection, definition = selection.connection, selection.definition
+    keys = f"(select {', '.join(['0 as slot', *grouping.definitions])} from fourfold_groups)"
     connection.execute(f"""
-        create or replace temp table fourfold_spread as from fourfold_threshold_cache limit 0;
+        create or replace temp table fourfold_spread as from fourfold_threshold_cache, {keys} limit 0;
         create or replace temp table fourfold_measured as
-        from (select * exclude (slice_by, slice, period) from fourfold_score_cache),
-            (select {", ".join(["0 as slot", *grouping.definitions])} from fourfold_groups) limit 0""")
+        from (select * exclude (slice_by, slice, period) from fourfold_score_cache), {keys} limit 0""")
     own = f"{literal(selection.model)} as model"
     listed = is_in("class", definition.classes) if definition.classes else "true"
     for classes in batches(selection):
@@ -92,7 +92,7 @@ def measure(selection: Selection, grouping: Grouping, with_thresholds: bool = Fa
         if with_thresholds:
             with registered(connection, "fourfold_points", [ranking.spread_points() for ranking in ranked]):
                 connection.execute(f"""
-                    insert into fourfold_spread by name select {own}, * exclude (slot)
+                    insert into fourfold_spread by name select {own}, *
                     from ({render("cutoffs", "fourfold_points", SLOT)})
                     join fourfold_slots using (slot) where {listed}""")
 
@@ -127,7 +127,7 @@ def refresh(selection: Selection, changed: Window = Window()) -> None:  # noqa: 
 
     measure(selection, UNGROUPED, with_thresholds=True)
     keep("* exclude (slot)")
-    connection.execute("insert into fourfold_threshold_cache from fourfold_spread")
+    connection.execute("insert into fourfold_threshold_cache select * exclude (slot) from fourfold_spread")
     for name in model.slices:
         measure(selection, Grouping({name: f"slices[{literal(name)}]"}))
         keep(f"* exclude (slot, key_0), {literal(name)} as slice_by, key_0 as slice")

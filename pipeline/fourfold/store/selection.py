@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import Any
 
 from fourfold.declarations import column_name
 from fourfold.definition import Definition, find_slice
@@ -58,6 +59,14 @@ class Selection:
 
     def narrowed(self, **changes: object) -> "Selection":
         return replace(self, group_ids=None, **changes)  # type: ignore[arg-type]
+
+    def in_group(self, grouping: Grouping, group: Sequence[Any]) -> "Selection":
+        """`group` has a value of each key."""
+        same = [
+            f"{key} is not distinct from {literal(value)}"
+            for key, value in zip(grouping.expressions.values(), group, strict=True)
+        ]
+        return self.narrowed(condition=" and ".join([self.condition, *same])) if same else self
 
     def groups(self) -> str:
         """The chosen rows of fourfold_groups."""

@@ -7,7 +7,8 @@
    macro     the parameters of its scalar macro NAME_of, if it has one
    averaged  whether `summary` has its micro, macro and weighted averages
    compared  whether `compare` lists it
-   task      'label pairs' or 'label sets', if it is defined for only one of them #}
+   task      'label pairs' or 'label sets', if it is defined for only one of them
+   fewest_classes  how many scored classes it takes to mean anything; with fewer, reports leave it out #}
 {% macro metric(name, formula, about, better='higher', also=[], interval=none) %}
 {{ return(dict(name=name, formula=formula, about=about, better=better, also=also, interval=interval, **kwargs)) }}
 {% endmacro %}

@@ -15,17 +15,19 @@
 
 {% set precision = proportion('precision', 'tp', 'fp', macro='tp, fp', averaged=true,
     about='Share of the predictions of the class that were right: tp / (tp + fp).',
-    also=['positive predictive value']) %}
+    also=['positive predictive value', 'PPV']) %}
 {% set recall = proportion('recall', 'tp', 'fn', macro='tp, fn', averaged=true,
     about='Share of the examples of the class that were found: tp / (tp + fn).',
-    also=['sensitivity', 'true positive rate', 'hit rate']) %}
+    also=['sensitivity', 'true positive rate', 'TPR', 'hit rate']) %}
 {% set specificity = proportion('specificity', 'tn', 'fp', macro='tn, fp',
     about='Share of the other examples that were not given the class: tn / (tn + fp).',
-    also=['true negative rate', 'selectivity']) %}
+    also=['true negative rate', 'TNR', 'selectivity']) %}
 {% set fpr = proportion('fpr', 'fp', 'tn', macro='fp, tn', better='lower',
-    about='False positive rate: fp / (fp + tn).', also=['fall-out', 'type I error rate']) %}
+    about='Share of the other examples that were given the class: fp / (fp + tn).',
+    also=['false positive rate', 'fall-out', 'type I error rate']) %}
 {% set fnr = proportion('fnr', 'fn', 'tp', macro='fn, tp', better='lower',
-    about='False negative rate: fn / (fn + tp).', also=['miss rate', 'type II error rate']) %}
+    about='Share of the examples of the class that were missed: fn / (fn + tp).',
+    also=['false negative rate', 'miss rate', 'type II error rate']) %}
 {% set omissions = proportion('false_omission_rate', 'fn', 'tn', macro='fn, tn', better='lower',
     about='Share of the examples not given the class that have it: fn / (fn + tn).') %}
 {% set all_four = 'tp, fp, fn, tn' %}
@@ -38,7 +40,8 @@
         about='Share of the examples not given the class that do not have it: tn / (tn + fn).',
         also=['negative predictive value']),
     fpr,
-    proportion('fdr', 'fp', 'tp', macro='fp, tp', better='lower', about='False discovery rate: fp / (fp + tp).'),
+    proportion('fdr', 'fp', 'tp', macro='fp, tp', better='lower',
+        about='Share of the predictions of the class that were wrong: fp / (fp + tp).', also=['false discovery rate']),
     fnr,
     omissions,
     proportion('accuracy', 'tp + tn', 'fp + fn', macro=all_four,
@@ -46,19 +49,19 @@
     metric('f1', fourfold.f_score(1), averaged=true,
         interval='wilson', hits='tp', misses='fp + fn', from_proportion=fourfold.f_score(1, '{0}', '1 - {0}', '0'),
         about='Harmonic mean of precision and recall: 2 tp / (2 tp + fp + fn).',
-        also=['F-measure', 'Dice coefficient']),
+        also=['F-measure', 'Dice coefficient', 'Dice']),
     metric('f0_5', fourfold.f_score(0.5), 'F-score that favours precision.'),
     metric('f2', fourfold.f_score(2), 'F-score that favours recall.'),
     proportion('jaccard', 'tp', 'fp + fn', macro='tp, fp, fn',
         about='Overlap of the actual and the predicted examples: tp / (tp + fp + fn).',
-        also=['intersection over union', 'threat score']),
+        also=['intersection over union', 'IoU', 'threat score']),
     metric('mcc', macro=all_four,
         formula=fourfold.correlation(
             fourfold.covariance(), fourfold.spread('tp + fn', 'tn + fp'), fourfold.spread('tp + fp', 'tn + fn')),
         about='Matthews correlation: -1 to 1. NULL when the actual or the predicted label is constant.',
         also=['phi coefficient']),
     metric('informedness', recall.formula ~ ' - ' ~ fpr.formula, macro=all_four,
-        about='recall + specificity - 1: -1 to 1.', also=["Youden's J"]),
+        about='recall + specificity - 1: -1 to 1.', also=["Youden's J", 'Youden']),
     metric('markedness', precision.formula ~ ' - ' ~ omissions.formula, macro=all_four,
         about='precision + npv - 1: -1 to 1.'),
     metric('lr_plus', ratio(recall.formula, fpr.formula), macro=all_four,

@@ -54,9 +54,9 @@ end
         about='Multi-class: the log loss of the true class. Otherwise the mean of the classes.'),
     metric('brier', brier, better='lower',
         about='Summed over three or more exclusive classes. Otherwise the mean of the classes.'),
-    metric('top_2_accuracy', ratio('sum(in_top_2)', 'sum(support)'),
-        'Multi-class only: share whose true class is among the top 2 scores.'),
-    metric('top_5_accuracy', ratio('sum(in_top_5)', 'sum(support)'),
-        'Multi-class only: share whose true class is among the top 5 scores.'),
+    metric('top_2_accuracy', ratio('sum(in_top_2)', 'sum(support)'), fewest_classes=3,
+        about='Multi-class only: share whose true class is among the top 2 scores.'),
+    metric('top_5_accuracy', ratio('sum(in_top_5)', 'sum(support)'), fewest_classes=6,
+        about='Multi-class only: share whose true class is among the top 5 scores.'),
 ]) }}
 {% endmacro %}

@@ -48,6 +48,15 @@ select
 from {{ points }}
 {% endmacro %}
 
+{# The same rows, and for each group one that flags nobody, where the ROC curve starts. #}
+{% macro from_the_origin(cutoffs, keys) %}
+select {{ fourfold.leading(keys) }}threshold, tp, fp, fn, tn from {{ cutoffs }}
+union all
+select {{ fourfold.leading(keys) }}null as threshold, 0 as tp, 0 as fp, max(tp) as fn, max(fp) as tn
+from {{ cutoffs }}
+{{ fourfold.group_by(keys) }}
+{% endmacro %}
+
 {# The same rows with every rate. #}
 {% macro threshold_metrics(cutoffs) %}
 {{ fourfold.class_metrics('(select *, tp + fn as support, tp + fp as flagged from ' ~ cutoffs ~ ') as counts') }}

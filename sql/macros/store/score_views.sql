@@ -5,6 +5,8 @@
 {% set rates = meanings(fourfold.counts_of_a_class() + fourfold.rates_of_a_class()) %}
 {% set pooled = 'slice_by is null and period is null' %}
 
+{% set cutoffs = fourfold.from_the_origin('fourfold_threshold_cache', ['model', 'class']) %}
+
 {% set views = [] %}
 {% for name, keys, rows, about in [
     ('score_metrics', 'model', pooled,
@@ -27,11 +29,11 @@
         'One row per model, scored class and threshold: every distinct score up to 2,000 of them, a spread beyond.',
         dict(
             described('model class'),
-            threshold='Scores at or above it are flagged.',
+            threshold='Scores at or above it are flagged. NULL is the row that flags nobody.',
             flagged='tp + fp. Precision and recall in this row are those at k = flagged.',
             **rates
         ),
-        fourfold.threshold_metrics('fourfold_threshold_cache')),
+        fourfold.threshold_metrics('(' ~ cutoffs ~ ') as cutoffs')),
     view('calibration', 'One row per model, scored class and tenth of 0 to 1 that holds a score.',
         dict(
             described('model class n weight'),
