@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -206,3 +208,63 @@ def test_a_report_leaves_out_a_top_k_that_must_be_1():
     result = evaluate(actual=[0, 1, 2], score=np.array([[0.5, 0.3, 0.2]] * 3))
     assert "top_2_accuracy" in str(result)
     assert "top_5_accuracy" not in str(result)
+
+
+TAGS = {
+    "ts": ["2026-12-01", "2026-12-01", "2026-12-02", "2026-12-02"],
+    "actual": ["a", "a|b c", "b c", "b c"],
+    "p_a": [0.3, 0.4, 0.2, 0.1],
+    "p_b c": [0.6, 0.7, 0.8, 0.9],
+    "p_rare": [0.1, 0.1, 0.6, 0.1],
+}
+TAGGED = {"multilabel": True, "scores": "p_*"}
+
+
+def flagged(result):
+    return dict(result.class_counts().select("class", pl.col("tp") + pl.col("fp")).rows())
+
+
+@pytest.mark.parametrize(
+    ("threshold", "expected"),
+    [
+        ({"a": 0.3}, {"a": 2, "b c": 4, "rare": 1}),
+        ({"A": 0.3, "": 0.8}, {"a": 2, "b c": 2}),
+        (["a=0.2", "b_c = none", "0.6"], {"a": 3, "b c": 0, "rare": 1}),
+    ],
+)
+def test_a_threshold_for_each_label_is_inherited(folder, threshold, expected):
+    assert flagged(evaluate(TAGS, **TAGGED, threshold=threshold, time="ts", db="s.duckdb", model="m")) == expected
+    assert flagged(evaluate(TAGS, since="2026-12-01", db="s.duckdb", model="m")) == expected
+    with pytest.raises(InputError, match="the threshold"):
+        evaluate(TAGS, since="2026-12-02", db="s.duckdb", model="m", threshold={"a": 0.9})
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"threshold": {"z": 0.3}}, "scores only for"),
+        ({"threshold": ["a=0.3", "A=0.4"]}, "more than once"),
+        ({"threshold": ["0.3", "0.4"]}, "more than once"),
+        ({"threshold": {"a": "nan"}}, "finite number"),
+        ({"threshold": {"a": 0.3}, "multilabel": False, "scores": (), "score": "p_a"}, "needs --multilabel"),
+        ({"threshold": {"a": 0.3}, "source": TAGS | {"p_rare": [5, 0, 0, 0]}}, "outside 0 to 1"),
+    ],
+)
+def test_faulty_thresholds_by_label(options, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(**{"source": TAGS} | TAGGED | options)
+
+
+def test_the_thresholds_of_all_labels_are_found_at_once_and_can_be_applied(cli, write, stored):
+    pl.DataFrame(TAGS).write_csv("in.csv")
+    run = "run in.csv --multilabel --scores 'p_*' --html page.html"
+    cli(run)
+    found = cli("threshold --format json").json
+    assert (found["threshold"], found["without_examples"]) == ({"a": 0.3, "b c": 0.7}, ["rare"])
+    [flags] = re.findall(r"fourfold run \.\.\. (.*)", cli("threshold").out)
+    cli(f"{run} {flags}")
+    assert stored("select class, f1 from class_metrics where support > 0 order by 1") == [("a", 1), ("b c", 1)]
+    assert cli("threshold --class a --format json").json["current"]["threshold"] == 0.3
+    write("f.toml", 'source = "in.csv"', "multilabel = true", 'scores = "p_*"', "threshold = { a = 0.4 }")
+    cli("run --config f.toml")
+    assert stored("select tp from class_counts where class = 'a'") == [(1,)]

@@ -77,7 +77,7 @@ def known_keys(table: Mapping[str, Any], place: str) -> dict[str, Any]:
     options = {}
     for key, value in table.items():
         name = key.replace("-", "_")
-        if name not in KEYS or isinstance(value, dict):
+        if name not in KEYS or (isinstance(value, dict) and name != "threshold"):
             hint = " Each model goes in a table such as [models.churn]." if isinstance(value, dict) else ""
             raise InputError(
                 f"{place} has an unknown key {shown(key)}."

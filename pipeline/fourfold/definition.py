@@ -23,6 +23,7 @@ class Definition:
     positive: str | None = None
     negatives: tuple[str, ...] = ()  # some of the labels that it has been set against
     threshold: float | None = None  # only where predictions come from scores
+    thresholds: dict[str, float | None] = field(default_factory=dict)  # of labels with their own; None flags nobody
     probabilities: bool = False  # whether that threshold is the default, which holds only for scores in 0 to 1
     score_digits: int | None = None
     options: dict[str, Any] = field(default_factory=dict)  # how the source was read, for later windows to inherit
@@ -45,6 +46,16 @@ class Definition:
     @property
     def standard_groupings(self) -> list[str]:
         return [*self.slices, "period"] if self.grain else list(self.slices)
+
+    def threshold_of(self, label: str) -> float | None:
+        return self.thresholds.get(label, self.threshold)
+
+    @property
+    def spelled_thresholds(self) -> str:
+        """As --threshold takes them."""
+        own = [stated_threshold(label, self.thresholds[label]) for label in sorted(self.thresholds)]
+        has_others = len(self.thresholds) < len(self.scored)
+        return ", ".join([*own, repr(self.threshold)] if has_others else own)
 
     def difference(self, other: "Definition") -> tuple[str, str, str] | None:
         """The first part in which the two disagree, with this one's value and the other's."""
@@ -69,9 +80,13 @@ class Definition:
             "weighting (--weight)": "weighted" if self.weighted else "none",
             "positive class (--positive)": self.positive or "none",
             "scored classes (--score, --scores)": joined(sorted(self.scored)),
-            "threshold (--threshold)": "none" if self.threshold is None else repr(self.threshold),
+            "threshold (--threshold)": "none" if self.threshold is None else self.spelled_thresholds,
             "rounding (--score-digits)": "none" if self.score_digits is None else str(self.score_digits),
         }
+
+
+def stated_threshold(label: str, threshold: float | None) -> str:
+    return f"{label}={'none' if threshold is None else repr(threshold)}"
 
 
 def find_slice(name: str, slices: Sequence[str]) -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, Field, dataclass, field, fields
 from datetime import date
 from math import isfinite
@@ -13,6 +14,7 @@ GRAINS = ("hour", "day", "week", "month", "quarter", "year")
 COMMA_LISTS = ("classes", "scores")
 PER_MODEL = ("predicted", "score")  # Repeating one of these lands a model for each column.
 DEFAULT_THRESHOLD = 0.5
+OTHER_LABELS = ""  # Among thresholds by label, the key of the one for the rest. No label is empty.
 DEFAULT_SEPARATOR = "|"
 MEMORY = ":memory:"
 DEFAULT_STORE = "fourfold.duckdb"
@@ -82,8 +84,9 @@ class Job:
         "Scores", "COL", "The score of the positive class. Repeat it for a model per column.", kind=object)
     positive: Label | None = option("Scores", "LABEL", "The positive class; all else is negative.", kind=object)
     scores: Sequence[str] = option("Scores", "PATTERN|A,B,C", "One score column per class, as in 'prob_*'.", default=())
-    threshold: float | None = option(
-        "Scores", "X", "With no predicted column, scores from X up are positive. Default 0.5.", kind=float)
+    threshold: Any = option(
+        "Scores", "X|LABEL=X", "With no predicted column, scores from X up are positive. Default 0.5. "
+        "With --multilabel, repeat it for each label.", kind=object)
     missing_scores: str | None = option(
         "Scores", "", "What to do with a row that has no usable score. Default refuse.", kind=("refuse", "skip"))
     score_digits: int | None = option("Scores", "N", "Round scores to N decimals, so that they aggregate.", kind=int)
@@ -118,6 +121,8 @@ class Job:
             value = getattr(self, spec.name)
             if value is not spec.default:
                 object.__setattr__(self, spec.name, checked(spec, value))
+        if self.threshold is not None:
+            object.__setattr__(self, "threshold", checked_thresholds(self.threshold))
         if self.beta is not None and not 0 < self.beta < 1e100:
             raise InputError("--beta must be above 0.")
         for name in PER_MODEL:
@@ -134,6 +139,13 @@ class Job:
     def repeated(self) -> dict[str, list[str]]:
         """The options that name a column for each of several models."""
         return {name: columns for name in PER_MODEL if (columns := self.column_names(name))}
+
+    @property
+    def thresholds(self) -> dict[str, float | None]:
+        """By label, where None flags nobody, and under OTHER_LABELS for the rest."""
+        if isinstance(self.threshold, dict):
+            return self.threshold
+        return {} if self.threshold is None else {OTHER_LABELS: self.threshold}
 
     @property
     def has_several_models(self) -> bool:
@@ -188,6 +200,29 @@ def checked_item(spec: Field[Any], value: Any) -> Any:
         wanted = {str: "text", float: "a finite number", int: "a whole number", bool: "true or false"}[kind]
         raise InputError(f"{flag(spec.name)} is {shown(value)}. It takes {wanted}.")
     return value
+
+
+def checked_thresholds(given: Any) -> float | dict[str, float | None] | None:
+    """A number, or numbers by label: as a mapping, or as a list of `LABEL=X` with at most one plain X."""
+    if isinstance(given, Mapping):
+        stated = [(str(label), value) for label, value in given.items()]
+    else:
+        items = given if isinstance(given, list | tuple) else [given]
+        stated = [item.rpartition("=")[::2] if isinstance(item, str) else (OTHER_LABELS, item) for item in items]
+    found: dict[str, float | None] = {}
+    for label, value in ((label.strip(), value) for label, value in stated):
+        if label in found:
+            raise InputError(f"--threshold is given more than once{f' for {shown(label)}' if label else ''}. Keep one.")
+        flags_nobody = label and str(value).strip().lower() == "none"
+        found[label] = None if flags_nobody else finite_number(value)
+    return found if found.keys() - {OTHER_LABELS} else found.get(OTHER_LABELS)
+
+
+def finite_number(threshold: Any) -> float:
+    with suppress(TypeError, ValueError):
+        if isfinite(number := float(threshold)):
+            return number
+    raise InputError(f"--threshold is {shown(threshold)}. It takes a finite number, or with --multilabel LABEL=NUMBER.")
 
 
 def split_at_commas(text: str) -> list[str]:

@@ -23,7 +23,7 @@ from fourfold.store.transaction import Change
 
 if TYPE_CHECKING:
     from fourfold.analyse.compare import Comparison
-    from fourfold.analyse.threshold import Cutoff
+    from fourfold.analyse.threshold import Cutoff, Cutoffs
 
 Frame = TypeVar("Frame")
 Names = str | Sequence[str]
@@ -144,13 +144,13 @@ class Results(Generic[Frame]):
         self, model: str | None = None, *, maximize: str | None = None, subject_to: Names = (),
         cost_fp: float | None = None, cost_fn: float | None = None, max_flagged: float | None = None,
         class_: Label | None = None, since: When = None, until: When = None,
-    ) -> "Cutoff":  # fmt: skip
-        """The best cut-off for a class's scores. By default, that with the highest F1."""
-        from fourfold.analyse.threshold import Goal, choose_threshold
+    ) -> "Cutoff | Cutoffs":  # fmt: skip
+        """The best cut-off for a class's scores, or for each label of a set. By default, that with the highest F1."""
+        from fourfold.analyse.threshold import Goal, choose_thresholds
 
         goal = Goal(maximize, subject_to, cost_fp, cost_fn, max_flagged)
         with self._selected(model, since, until) as selection:
-            return choose_threshold(selection, goal, class_)
+            return choose_thresholds(selection, goal, class_)
 
     def compare(
         self, baseline: str, candidate: str | None = None, *, by: Names = (), since: When = None, until: When = None,

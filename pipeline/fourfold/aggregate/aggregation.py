@@ -14,6 +14,7 @@ from fourfold.aggregate.renames import Renames, Texts, distinct_texts, merged, o
 from fourfold.definition import History
 from fourfold.engine import Connection, literal
 from fourfold.errors import InputError, listing, shown
+from fourfold.job import OTHER_LABELS
 from fourfold.spelling import label_key, name_key
 
 # Up to here each class gets a query of its own, which reads one column. Beyond, planning those costs too much.
@@ -90,13 +91,17 @@ class Aggregation(ABC):
             return {}
         flags = {"unscored": " or ".join(f"{alias} is null" for alias in self.roles.scores)}
         inherited = self.plan.window and self.history.definition and self.history.definition.probabilities
-        if self.plan.threshold is not None and (self.job.threshold is None or inherited):
-            flags["outside"] = " or ".join(f"{alias} not between 0 and 1" for alias in self.roles.scores)
+        others = [alias for alias in self.roles.scores if alias not in self.plan.own_thresholds]
+        if others and self.plan.threshold is not None and (OTHER_LABELS not in self.job.thresholds or inherited):
+            flags["outside"] = " or ".join(f"{alias} not between 0 and 1" for alias in others)
         return flags
 
     def flagged(self, alias: str) -> str:
         """A float32 score of 0.7 is below the double 0.7, so the threshold takes the column's precision."""
-        threshold = literal(self.plan.threshold)
+        cutoff = self.plan.own_thresholds.get(alias, self.plan.threshold)
+        if cutoff is None:
+            return "false"
+        threshold = literal(cutoff)
         if self.roles.predictions.type_of(alias) == "FLOAT" and self.job.score_digits is None:
             threshold = f"coalesce(try_cast({threshold} as float), {threshold})"
         return f"{alias} >= {threshold}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fourfold.definition import History
 from fourfold.errors import InputError, listing, shown
-from fourfold.job import Job, flag
+from fourfold.job import OTHER_LABELS, Job, flag
 from fourfold.read.columns import matching
 from fourfold.read.source import Source
 from fourfold.task import LABEL_SETS
@@ -33,7 +33,8 @@ def inherit(job: Job, history: History, sources: Sequence[Source]) -> Job:
             refuse_missing_column(name, options[name], sources)
     options |= {name: getattr(definition, name) for name in DEFINING}
     options["multilabel"] = definition.task is LABEL_SETS
-    options["threshold"] = definition.threshold if job.predicted is None else None
+    if definition.threshold is not None and job.predicted is None:
+        options["threshold"] = {OTHER_LABELS: definition.threshold} | definition.thresholds
     return replace(job, **{name: value for name, value in options.items() if not is_stated(job, name)})
 
 

@@ -12,7 +12,8 @@ from fourfold.aggregate import numbers, times
 from fourfold.aggregate.roles import SIDES, Roles, SourceColumns
 from fourfold.aggregate.truth import Join
 from fourfold.engine import literal
-from fourfold.job import DEFAULT_SEPARATOR, DEFAULT_THRESHOLD, Job
+from fourfold.errors import InputError, shown
+from fourfold.job import DEFAULT_SEPARATOR, DEFAULT_THRESHOLD, OTHER_LABELS, Job
 from fourfold.periods import Window
 from fourfold.task import Task
 
@@ -70,7 +71,18 @@ class Plan:
         by_cutoff = "score" in self.roles.scores or (self.task.has_sets and self.roles.scores)
         if not by_cutoff or self.roles.has("predicted"):
             return None
-        return DEFAULT_THRESHOLD if self.job.threshold is None else self.job.threshold
+        return self.job.thresholds.get(OTHER_LABELS, DEFAULT_THRESHOLD)
+
+    @cached_property
+    def own_thresholds(self) -> dict[str, float | None]:
+        """By alias, for the score columns whose label has a threshold of its own."""
+        found: dict[str, float | None] = {}
+        for label in sorted(self.job.thresholds.keys() - {OTHER_LABELS}):
+            alias = self.roles.score_of(label, "--threshold")
+            if alias in found:
+                raise InputError(f"--threshold is given more than once for {shown(label)}. Keep one.")
+            found[alias] = self.job.thresholds[label]
+        return found
 
     @property
     def group_keys(self) -> list[str]:

@@ -80,6 +80,8 @@ def problems(job: Job, source: Source, truths: Sequence[Source]) -> Iterator[str
             yield "each model needs its own --predicted and its own --score. Give them equally often, or only one kind."
     if given("threshold") and job.scores and not job.multilabel:
         yield "--threshold does not apply to --scores, where the highest score wins. For one class use --score."
+    if isinstance(job.threshold, dict) and not job.multilabel:
+        yield "a --threshold for each label needs --multilabel. With --score, give one plain number."
     if given("score_digits") and not 0 <= (job.score_digits or 0) <= 15:
         yield "--score-digits must be from 0 to 15."
     if job.separator == "":

@@ -11,7 +11,7 @@ from fourfold.errors import InputError, listing, shown
 from fourfold.job import Job
 from fourfold.read.columns import USUAL_NAMES, columns_by_class, find_column, matching, usual_columns
 from fourfold.read.source import Source
-from fourfold.spelling import WHOLE_TYPE
+from fourfold.spelling import WHOLE_TYPE, label_key, name_key
 
 SIDES = ("actual", "predicted")
 
@@ -70,6 +70,15 @@ class Roles:
 
     def has(self, alias: str) -> bool:
         return bool(self.holders(alias)) or alias in self.indicators
+
+    def score_of(self, label: str, flag: str) -> str:
+        """The alias of the score column that a user's spelling of its class means."""
+        for key in (str, label_key, name_key):
+            if len(found := [alias for alias, name in self.scores.items() if key(name) == key(label)]) == 1:
+                return found[0]
+        raise InputError(
+            f"{flag} names {shown(label)}, but there are scores only for: {listing(self.scores.values())}."
+        )
 
     def label_aliases(self, side: str) -> list[str]:
         return list(self.indicators.get(side) or [side])

@@ -146,6 +146,7 @@ def define(aggregation: Aggregation) -> Definition:
         negatives=sides.negatives if sides else (),
         probabilities="outside" in aggregation.score_flags(),
         threshold=plan.threshold,
+        thresholds={aggregation.scored[alias]: value for alias, value in plan.own_thresholds.items()},
         score_digits=job.score_digits,
         options={name: value for name, value in options.items() if value},
     )

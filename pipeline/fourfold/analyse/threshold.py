@@ -93,11 +93,49 @@ class Cutoff:
         return {"model": self.model, "class": self.label, "goal": self.goal, **self.best, "current": self.current}
 
 
-def choose_threshold(selection: Selection, goal: Goal, label: Label | None) -> Cutoff:
+@dataclass
+class Cutoffs:
+    """One for each label of a multi-label model that has an example of it."""
+
+    model: str
+    goal: str
+    cutoffs: list[Cutoff]
+    without_examples: list[str]
+
+    @property
+    def threshold(self) -> dict[str, float | None]:
+        """As `evaluate` takes it."""
+        return {cutoff.label: cutoff.threshold for cutoff in self.cutoffs}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "goal": self.goal,
+            "threshold": self.threshold,
+            "classes": [cutoff.to_dict() for cutoff in self.cutoffs],
+            "without_examples": self.without_examples,
+        }
+
+
+def choose_thresholds(selection: Selection, goal: Goal, label: Label | None) -> Cutoff | Cutoffs:
+    """The labels of a set are flagged each by itself, so with none named they all get one."""
+    scores.require_scores(selection)
+    definition = selection.definition
+    if label is not None or not definition.task.has_sets or len(definition.scored) == 1:
+        return choose_threshold(selection, goal, scored_class(selection, label))
+    support = dict.fromkeys(definition.scored, 0)
+    support |= {row["class"]: row["support"] for row in rows(selection.connection, scores.supports(selection))}
+    if not any(support.values()):
+        raise NotJudgedError(f"model {shown(selection.model)} has no example of any label to choose a threshold on.")
+    cutoffs = [choose_threshold(selection, goal, name) for name in support if support[name]]
+    return Cutoffs(selection.model, str(goal), cutoffs, [name for name in support if not support[name]])
+
+
+def choose_threshold(selection: Selection, goal: Goal, name: str) -> Cutoff:
     from fourfold.store.ranking import registered
     from fourfold.store.score_cache import rankings
 
-    connection, name, condition = selection.connection, scored_class(selection, label), goal.condition()
+    connection, condition = selection.connection, goal.condition()
     ranking = next(iter(rankings(selection, [name])), None)
     if ranking is None or (goal.objective != "-cost" and not ranking.positives.at_or_above[0]):
         raise NotJudgedError(
@@ -119,7 +157,7 @@ def choose_threshold(selection: Selection, goal: Goal, label: Label | None) -> C
         equal = f"{goal.objective} >= {literal(top - TOLERANCE * abs(top))}"
         highest = f"{candidates} and {equal} order by threshold desc nulls first limit 1"
         [best] = rows(connection, presented(selection, goal, highest))
-    own = f"(select {literal(selection.definition.threshold)}::double as threshold, * from ({predicted}))"
+    own = f"(select {literal(selection.definition.threshold_of(name))}::double as threshold, * from ({predicted}))"
     today = f"select *, {goal.cost} as cost from ({render('threshold_metrics', own)})"
     current = next(iter(rows(connection, presented(selection, goal, today))), {})
     return Cutoff(selection.model, name, str(goal), best, current, goal.metrics)
@@ -133,7 +171,6 @@ def presented(selection: Selection, goal: Goal, query: str) -> str:
 
 
 def scored_class(selection: Selection, label: Label | None) -> str:
-    scores.require_scores(selection)
     scored = selection.definition.scored
     name = scored[0] if label is None else selection.find_class(label, "--class")
     if name not in scored or (label is None and len(scored) > 1):

@@ -113,10 +113,14 @@ def check(store: Store, format: str, **options: Any) -> None:
 
 
 def threshold(store: Store, format: str, **options: Any) -> None:
-    from fourfold.present.decision_text import cutoff_blocks, cutoff_table
+    from fourfold.analyse.threshold import Cutoff
+    from fourfold.present.decision_text import cutoff_blocks, cutoff_table, cutoffs_blocks, cutoffs_table
 
-    cutoff = store.threshold(**options)
-    console.show(format, cutoff_blocks(cutoff), cutoff_table(cutoff), cutoff.to_dict())
+    found = store.threshold(**options)
+    if isinstance(found, Cutoff):
+        console.show(format, cutoff_blocks(found), cutoff_table(found), found.to_dict())
+    else:
+        console.show(format, cutoffs_blocks(found), cutoffs_table(found), found.to_dict())
 
 
 def compare(store: Store, format: str, **options: Any) -> None:

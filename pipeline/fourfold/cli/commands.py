@@ -107,7 +107,7 @@ command(
         Option("cost_fp", float, "The cost of a false positive.", "X"),
         Option("cost_fn", float, "The cost of a false negative.", "Y"),
         Option("max_flagged", float, "Flag at most this many.", "N"),
-        Option("class_", str, "The class, where several have scores.", "LABEL"),
+        Option("class_", str, "The class, where several have scores. Multi-label: all by default.", "LABEL"),
         FORMAT, *WINDOW, *STORE,
     ],
 )  # fmt: skip

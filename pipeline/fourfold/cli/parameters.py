@@ -86,7 +86,7 @@ def job_option(spec: Field[Any]) -> Option:
         kind if kind in (int, float, bool) else str,
         about,
         "|".join(kind) if isinstance(kind, tuple) else spec.metadata["metavar"] or None,
-        repeatable=spec.name in PER_MODEL or (spec.default == () and spec.name not in COMMA_LISTS),
+        repeatable=spec.name in (*PER_MODEL, "threshold") or (spec.default == () and spec.name not in COMMA_LISTS),
         group=spec.metadata["group"],
     )
 

@@ -50,6 +50,11 @@ def score_metrics(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
     return finished(selection, grouping, query, ["class"])
 
 
+def supports(selection: Selection) -> str:
+    """The weight of each scored class's positives that have a score."""
+    return f"select class, support from {scored_classes(selection, UNGROUPED)}"
+
+
 def score_summary(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
     query = render("score_summary", scored_classes(selection, grouping), selection.keys(grouping))
     return finished(selection, grouping, query)

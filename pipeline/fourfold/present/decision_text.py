@@ -1,16 +1,18 @@
 """A comparison and a chosen threshold, as blocks for a terminal or Markdown."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from fourfold.definition import stated_threshold
 from fourfold.engine import Row
-from fourfold.errors import counted
+from fourfold.errors import counted, listing
 from fourfold.present.layout import DIM, GREEN, RED, Block, Heading, Line, Table
 from fourfold.present.report_text import EMPTY_SLICE
 
 if TYPE_CHECKING:
     from fourfold.analyse.compare import Comparison
-    from fourfold.analyse.threshold import Cutoff
+    from fourfold.analyse.threshold import Cutoff, Cutoffs
 
 
 def comparison_blocks(result: "Comparison") -> Iterator[Block]:
@@ -64,7 +66,25 @@ def cutoff_blocks(cutoff: "Cutoff") -> Iterator[Block]:
         yield Line(
             f"Flag when score >= {cutoff.threshold!r}. To apply it: fourfold run ... --threshold={cutoff.threshold!r}"
         )
+    yield Heading("Beside today's predictions")
+    yield Table.of(cutoff_table(cutoff).dicts(), shown_columns(cutoff))
+
+
+def shown_columns(cutoff: "Cutoff") -> list[str]:
     names = ["rule", "threshold", "flagged", "tp", "fp", "fn", "tn", "precision", "recall", "f1"]
     names += [name for name in dict.fromkeys(cutoff.metrics) if name not in (*names, "cost")]
+    return names if cutoff.best["cost"] is None else [*names, "cost"]
+
+
+def cutoffs_table(found: "Cutoffs") -> Table:
+    return Table.of([{"class": one.label} | row for one in found.cutoffs for row in cutoff_table(one).dicts()])
+
+
+def cutoffs_blocks(found: "Cutoffs") -> Iterator[Block]:
+    flags = (shlex.quote(f"--threshold={stated_threshold(*own)}") for own in found.threshold.items())
+    yield Heading(f"{found.model}, each label: {found.goal}")
+    yield Line(f"To apply them: fourfold run ... {' '.join(flags)}")
+    if found.without_examples:
+        yield Line(f"Left out, as no example has them: {listing(found.without_examples)}.", DIM)
     yield Heading("Beside today's predictions")
-    yield Table.of(cutoff_table(cutoff).dicts(), names + ["cost"] * (cutoff.best["cost"] is not None))
+    yield Table.of(cutoffs_table(found).dicts(), ["class", *shown_columns(found.cutoffs[0])])

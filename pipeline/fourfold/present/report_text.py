@@ -165,10 +165,14 @@ def scores(report: Report) -> Iterator[Block]:
     if not report.scores or not report.score_summary:
         return
     rows, note = worst(scored_classes(report), "roc_auc", "support", "classes")
-    threshold = report.definition.threshold
-    yield Heading("Scores" if threshold is None else f"Scores (predicted positive from {threshold})")
+    definition, names = report.definition, ["class", *metrics_of("score_metrics")]
+    if definition.thresholds:
+        rows = [row | {"threshold": definition.threshold_of(row["class"])} for row in rows]
+        names.append("threshold")
+    is_shared = definition.threshold is not None and not definition.thresholds
+    yield Heading(f"Scores (predicted positive from {definition.threshold})" if is_shared else "Scores")
     yield from note
-    yield Table.of(rows, ["class", *metrics_of("score_metrics")])
+    yield Table.of(rows, names)
     if len(report.scores) > 1:
         yield Table.of(
             [{name: value for name, value in report.score_summary.items() if name != "model" and value is not None}]

@@ -48,13 +48,13 @@ def score_curves(report: Report, details: Details) -> Curves | None:
     if any(lines := calibration(details)):
         svg = charts.unit_square(lines, "Mean score", "Share that has the class", diagonal=True)
         figures.append(Figure("Calibration", "On the diagonal, a score of 0.8 comes true 80% of the time.", svg))
-    return Curves(figures, [slider(name, own, report.definition.threshold) for name, own in steps.items()])
+    return Curves(figures, [slider(name, own, report.definition.threshold_of(name)) for name, own in steps.items()])
 
 
 def steps_of(report: Report, label: str, cutoffs: list[Row]) -> list[Row]:
     """From the lowest threshold up. The model's own is one of them, if its counts are about the same rows."""
     steps = {row["threshold"]: row for row in cutoffs if row["class"] == label}
-    threshold = report.definition.threshold
+    threshold = report.definition.threshold_of(label)
     for row in report.classes if threshold is not None and not report.unscored else ():
         if row["class"] == label and row["precision"] is not None:
             steps.setdefault(threshold, row | {"threshold": threshold})
