@@ -268,3 +268,19 @@ def test_the_thresholds_of_all_labels_are_found_at_once_and_can_be_applied(cli, 
     write("f.toml", 'source = "in.csv"', "multilabel = true", 'scores = "p_*"', "threshold = { a = 0.4 }")
     cli("run --config f.toml")
     assert stored("select tp from class_counts where class = 'a'") == [(1,)]
+
+
+@pytest.mark.parametrize("options", [{"class_": "a"}, {}])
+def test_applying_chosen_thresholds_leaves_the_other_labels_theirs(options):
+    result = evaluate(TAGS, **TAGGED, threshold={"rare": None, "": 0.7})
+    applied = evaluate(TAGS, **TAGGED, threshold=result.threshold(**options).setting)
+    assert flagged(applied) == {"a": 2, "b c": 3}
+    assert [row["threshold"] for row in applied.report().to_dict()["scores"]] == [0.3, 0.7, None]
+    assert "a threshold for each label" in applied.html()
+
+
+def test_every_label_that_cannot_meet_the_goal_is_named_and_a_sign_is_no_spelling():
+    with pytest.raises(NotJudgedError, match="for: a, b c"):
+        evaluate(TAGS, **TAGGED).threshold(subject_to="recall > 1")
+    with pytest.raises(InputError, match="scores only for"):
+        evaluate({"actual": ["-1", "a"], "p_-1": [0.2, 0.3], "p_a": [0.2, 0.3]}, **TAGGED, threshold={"1": 0})

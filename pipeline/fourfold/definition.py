@@ -86,7 +86,9 @@ class Definition:
 
 
 def stated_threshold(label: str, threshold: float | None) -> str:
-    return f"{label}={'none' if threshold is None else repr(threshold)}"
+    """With no label, it is the one for the rest."""
+    value = "none" if threshold is None else repr(threshold)
+    return f"{label}={value}" if label else value
 
 
 def find_slice(name: str, slices: Sequence[str]) -> str | None:

@@ -73,7 +73,7 @@ class Roles:
 
     def score_of(self, label: str, flag: str) -> str:
         """The alias of the score column that a user's spelling of its class means."""
-        for key in (str, label_key, name_key):
+        for key in (str, label_key, lambda name: (name.startswith("-"), name_key(name))):
             if len(found := [alias for alias, name in self.scores.items() if key(name) == key(label)]) == 1:
                 return found[0]
         raise InputError(

@@ -138,13 +138,19 @@ def build_reports(
             untimed=left_out[name][0]["untimed"],
             unscored=left_out[name][0]["unscored"],
             groupings=[Breakdown(keys, found[name]) for keys, found in breakdowns],
-            scores=scored.get(name, []),
+            scores=with_own_thresholds(scored.get(name, []), one.definition),
             score_summary=without_trivial(pooled[name][0], definition) if pooled.get(name) else None,
         )
         if confidence is not None:
             add_intervals(report, one, confidence, seed)
         reports.append(report)
     return reports
+
+
+def with_own_thresholds(classes: list[Row], definition: Definition) -> list[Row]:
+    if not definition.thresholds:
+        return classes
+    return [row | {"threshold": definition.threshold_of(row["class"])} for row in classes]
 
 
 def without_trivial(score_summary: Row, definition: Definition) -> Row:

@@ -7,9 +7,10 @@ from typing import Any
 
 from fourfold.analyse.rules import TOLERANCE, parse_rule
 from fourfold.declarations import metrics_of, own_name
+from fourfold.definition import Definition
 from fourfold.engine import Row, literal, rows, values
 from fourfold.errors import InputError, NotJudgedError, listing, shown
-from fourfold.job import Label
+from fourfold.job import OTHER_LABELS, Label
 from fourfold.metrics import counts, scores
 from fourfold.sql_models import render
 from fourfold.store.selection import Selection
@@ -82,7 +83,8 @@ class Cutoff:
     goal: str
     best: Row  # a threshold of None flags nobody
     current: Row  # today's predictions
-    metrics: Sequence[str] = ()  # those that the goal names
+    metrics: Sequence[str]  # those that the goal names
+    setting: float | dict[str, float | None] | None  # for `evaluate`; of a label, with the others' as they are
 
     @property
     def threshold(self) -> float | None:
@@ -101,11 +103,11 @@ class Cutoffs:
     goal: str
     cutoffs: list[Cutoff]
     without_examples: list[str]
+    setting: dict[str, float | None]  # for `evaluate`, with the other labels' thresholds as they are
 
     @property
     def threshold(self) -> dict[str, float | None]:
-        """As `evaluate` takes it."""
-        return {cutoff.label: cutoff.threshold for cutoff in self.cutoffs}
+        return self.setting
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -123,12 +125,22 @@ def choose_thresholds(selection: Selection, goal: Goal, label: Label | None) -> 
     definition = selection.definition
     if label is not None or not definition.task.has_sets or len(definition.scored) == 1:
         return choose_threshold(selection, goal, scored_class(selection, label))
-    support = dict.fromkeys(definition.scored, 0)
-    support |= {row["class"]: row["support"] for row in rows(selection.connection, scores.supports(selection))}
-    if not any(support.values()):
+    support = dict(selection.connection.execute(scores.supports(selection)).fetchall())
+    labels = [name for name in definition.classes or definition.scored if name in definition.scored]
+    cutoffs, unmet = [], []
+    for name in filter(support.get, labels):
+        try:
+            cutoffs.append(choose_threshold(selection, goal, name))
+        except NotJudgedError:
+            unmet.append(name)
+    if unmet:
+        raise NotJudgedError(
+            f"no threshold gives the {goal} for: {listing(unmet, 50)}. Loosen the goal, or name another with --class."
+        )
+    if not cutoffs:
         raise NotJudgedError(f"model {shown(selection.model)} has no example of any label to choose a threshold on.")
-    cutoffs = [choose_threshold(selection, goal, name) for name in support if support[name]]
-    return Cutoffs(selection.model, str(goal), cutoffs, [name for name in support if not support[name]])
+    setting = changed_thresholds(definition, {cutoff.label: cutoff.threshold for cutoff in cutoffs})
+    return Cutoffs(selection.model, str(goal), cutoffs, [name for name in labels if not support.get(name)], setting)
 
 
 def choose_threshold(selection: Selection, goal: Goal, name: str) -> Cutoff:
@@ -160,7 +172,19 @@ def choose_threshold(selection: Selection, goal: Goal, name: str) -> Cutoff:
     own = f"(select {literal(selection.definition.threshold_of(name))}::double as threshold, * from ({predicted}))"
     today = f"select *, {goal.cost} as cost from ({render('threshold_metrics', own)})"
     current = next(iter(rows(connection, presented(selection, goal, today))), {})
-    return Cutoff(selection.model, name, str(goal), best, current, goal.metrics)
+    setting = best["threshold"]
+    if selection.definition.task.has_sets:
+        setting = changed_thresholds(selection.definition, {name: setting})
+    return Cutoff(selection.model, name, str(goal), best, current, goal.metrics, setting)
+
+
+def changed_thresholds(definition: Definition, chosen: dict[str, float | None]) -> dict[str, float | None]:
+    """As `evaluate` takes them, such that the other labels keep theirs."""
+    thresholds = definition.thresholds | chosen
+    is_stated = definition.threshold is not None and not definition.probabilities
+    if is_stated and len(thresholds) < len(definition.scored):
+        thresholds[OTHER_LABELS] = definition.threshold
+    return thresholds
 
 
 def presented(selection: Selection, goal: Goal, query: str) -> str:

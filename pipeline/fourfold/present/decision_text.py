@@ -61,13 +61,17 @@ def cutoff_table(cutoff: "Cutoff") -> Table:
 def cutoff_blocks(cutoff: "Cutoff") -> Iterator[Block]:
     yield Heading(f"{cutoff.model}, class {cutoff.label}: {cutoff.goal}")
     if cutoff.threshold is None:
-        yield Line("Flag nobody: no threshold does better.")
+        way = f" To apply it: {command(cutoff.setting)}" if cutoff.setting else ""
+        yield Line(f"Flag nobody: no threshold does better.{way}")
     else:
-        yield Line(
-            f"Flag when score >= {cutoff.threshold!r}. To apply it: fourfold run ... --threshold={cutoff.threshold!r}"
-        )
+        yield Line(f"Flag when score >= {cutoff.threshold!r}. To apply it: {command(cutoff.setting)}")
     yield Heading("Beside today's predictions")
     yield Table.of(cutoff_table(cutoff).dicts(), shown_columns(cutoff))
+
+
+def command(setting: float | dict[str, float | None] | None) -> str:
+    by_label = setting if isinstance(setting, dict) else {"": setting}
+    return f"fourfold run ... {shlex.join(f'--threshold={stated_threshold(*own)}' for own in by_label.items())}"
 
 
 def shown_columns(cutoff: "Cutoff") -> list[str]:
@@ -81,9 +85,8 @@ def cutoffs_table(found: "Cutoffs") -> Table:
 
 
 def cutoffs_blocks(found: "Cutoffs") -> Iterator[Block]:
-    flags = (shlex.quote(f"--threshold={stated_threshold(*own)}") for own in found.threshold.items())
     yield Heading(f"{found.model}, each label: {found.goal}")
-    yield Line(f"To apply them: fourfold run ... {' '.join(flags)}")
+    yield Line(f"To apply them: {command(found.setting)}")
     if found.without_examples:
         yield Line(f"Left out, as no example has them: {listing(found.without_examples)}.", DIM)
     yield Heading("Beside today's predictions")

@@ -167,7 +167,6 @@ def scores(report: Report) -> Iterator[Block]:
     rows, note = worst(scored_classes(report), "roc_auc", "support", "classes")
     definition, names = report.definition, ["class", *metrics_of("score_metrics")]
     if definition.thresholds:
-        rows = [row | {"threshold": definition.threshold_of(row["class"])} for row in rows]
         names.append("threshold")
     is_shared = definition.threshold is not None and not definition.thresholds
     yield Heading(f"Scores (predicted positive from {definition.threshold})" if is_shared else "Scores")

@@ -64,6 +64,8 @@ def class_table(report: Report) -> Listing:
 def score_table(report: Report) -> Listing:
     rows, note = by_class(report, scored_classes(report), "roc_auc")
     values = [name for name in metrics_of("score_metrics") if any(row[name] is not None for row in rows)]
+    if report.definition.thresholds:
+        values.append("threshold")
     return Listing({"class": "Class"}, values, rows, ("roc_auc", "average_precision"), note)
 
 
