@@ -110,5 +110,5 @@ class History:
     definition: Definition | None = None
     labels: frozenset[str] = frozenset()
     slices: dict[str, list[str]] = field(default_factory=dict)  # the values of each slice column, by its name_key
-    stated: dict[str, Any] = field(default_factory=dict)  # the options that the newest run was given
+    stated: dict[str, Any] = field(default_factory=dict)  # the options that each model's newest run was given
     models: tuple[str, ...] = ()

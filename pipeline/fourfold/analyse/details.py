@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from fourfold.analyse.report import Report
 from fourfold.analyse.weak_slices import weak_slices
 from fourfold.engine import Row, is_in, literal, rows, values
+from fourfold.job import OTHER_LABELS
 from fourfold.metrics import counts, scores
 from fourfold.sql_models import render
 from fourfold.store.selection import Selection
@@ -13,7 +14,6 @@ MATRIX_PART = 20
 MAX_CURVES = 8  # as many colours as the style sheet has
 RESOLUTION = 100
 FALSE_DISCOVERY_RATE = 0.05
-OTHER_LABELS = ""  # No label is empty, so the empty text can stand for the rest.
 
 
 @dataclass

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from fourfold.definition import stated_threshold
 from fourfold.engine import Row
 from fourfold.errors import counted, listing
+from fourfold.job import OTHER_LABELS
 from fourfold.present.layout import DIM, GREEN, RED, Block, Heading, Line, Table
 from fourfold.present.report_text import EMPTY_SLICE
 
@@ -70,7 +71,7 @@ def cutoff_blocks(cutoff: "Cutoff") -> Iterator[Block]:
 
 
 def command(setting: float | dict[str, float | None] | None) -> str:
-    by_label = setting if isinstance(setting, dict) else {"": setting}
+    by_label = setting if isinstance(setting, dict) else {OTHER_LABELS: setting}
     return f"fourfold run ... {shlex.join(f'--threshold={stated_threshold(*own)}' for own in by_label.items())}"
 
 

@@ -66,8 +66,13 @@ def polars_table(frame: "pl.DataFrame | pl.LazyFrame", place: str, reading: Read
     except (pl.exceptions.PolarsError, OSError) as error:
         raise unreadable(place, error) from error
     # Types that DuckDB cannot take from Arrow.
-    casts = {pl.Int128: pl.String, pl.UInt128: pl.String, pl.Float16: pl.Float32, pl.Object: pl.String}
-    casts[pl.Null] = pl.String
+    casts = {
+        pl.Int128: pl.String,
+        pl.UInt128: pl.String,
+        pl.Float16: pl.Float32,
+        pl.Object: pl.String,
+        pl.Null: pl.String,
+    }
     dtypes = [casts.get(type(dtype), dtype) for dtype in schema.dtypes()]
 
     def column(position: int) -> pl.Expr:

@@ -16,7 +16,7 @@ from fourfold.sql_models import render
 from fourfold.store.grouping import UNGROUPED, Grouping
 from fourfold.store.models import Model, merges
 
-LABELLED = "n > 0 and (actual is not null or label_sets is not null)"
+LABELLED = f"n > 0 and {render('is_labelled', sets=True)}"
 LABEL_TABLES = ("fourfold_counts", "fourfold_examples")
 
 

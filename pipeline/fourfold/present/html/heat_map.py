@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from math import sqrt
 
-from fourfold.analyse.details import OTHER_LABELS, Details
+from fourfold.analyse.details import Details
 from fourfold.analyse.report import Report
 from fourfold.engine import Row
+from fourfold.job import OTHER_LABELS
 from fourfold.present.report_text import NO_ANSWER, mistakes_note
 
 MAX_ROOMY_COLUMNS = 8
