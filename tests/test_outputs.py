@@ -13,6 +13,7 @@ import duckdb
 import pytest
 
 from fourfold import evaluate
+from fourfold.disk import scratch
 from support import DATA, FOURFOLD
 
 ANIMALS = DATA / "animals.csv"
@@ -124,3 +125,28 @@ fourfold.open().export("bi")"""
     assert len(list(Path("bi").rglob("*.draft"))) > 10
     cli("export bi")
     assert sorted(Path("bi").rglob("*")) == before
+
+
+@pytest.mark.parametrize("files", [[], [scratch.UNCLAIMED]])
+def test_a_draft_folder_that_was_killed_before_or_after_its_lock_is_removed(folder, files):
+    left = folder / f"{scratch.PREFIX}killed"
+    left.mkdir()
+    for name in files:
+        (left / name).touch()
+    evaluate(DATA / "animals.csv", db="s.duckdb")
+    assert not list(folder.glob("*draft*"))
+
+
+def test_a_draft_folder_that_is_swept_before_it_has_its_lock_is_made_again(folder, monkeypatch):
+    claim, swept = scratch.claim, []
+
+    def claim_after_a_sweep(made, until):
+        if not swept:
+            scratch.sweep(folder)
+            swept.append(made)
+        return claim(made, until)
+
+    monkeypatch.setattr(scratch, "claim", claim_after_a_sweep)
+    with scratch.workspace(folder) as made:
+        scratch.sweep(folder)
+        assert list(folder.glob("*draft*")) == [made] != swept

@@ -12,7 +12,7 @@ from pathlib import Path
 from fourfold.disk.locks import Busy, locked
 
 PREFIX = ".fourfold-draft-"
-LOCK = "lock"
+LOCK, UNCLAIMED = "lock", "new"
 
 in_use: dict[Path, int] = {}  # each folder, and the process that made it
 
@@ -21,21 +21,40 @@ in_use: dict[Path, int] = {}  # each folder, and the process that made it
 def workspace(parent: Path) -> Iterator[Path]:
     """A hidden folder, which is known to be in use by the lock in it."""
     sweep(parent)
-    folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))
-    in_use[folder] = os.getpid()
     with ExitStack() as stack:
-        stack.callback(remove, folder)
-        # The lock gets its name only once it is held. Where files cannot be locked, no one sweeps either.
-        with suppress(OSError):
-            stack.enter_context(locked(folder / "new"))
-            (folder / "new").rename(folder / LOCK)
+        while True:
+            folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))
+            in_use[folder] = os.getpid()
+            stack.callback(remove, folder)
+            if claim(folder, stack):
+                break
         yield folder
 
 
+def claim(folder: Path, until: ExitStack) -> bool:
+    """The lock gets its name only once it is held. Before that, a sweep may take the folder away."""
+    try:
+        until.enter_context(locked(folder / UNCLAIMED))
+    except FileNotFoundError:
+        return False
+    except OSError:  # Where files cannot be locked, no one can sweep a folder that has a lock either.
+        (folder / UNCLAIMED).touch()
+    try:
+        (folder / UNCLAIMED).rename(folder / LOCK)
+    except FileNotFoundError:
+        return False
+    return True
+
+
 def sweep(parent: Path) -> None:
-    for lock in parent.glob(f"{PREFIX}*/{LOCK}"):
-        with suppress(Busy, OSError), locked(lock):
-            delete(lock.parent)
+    for folder in parent.glob(f"{PREFIX}*"):
+        with suppress(Busy, OSError):
+            if (folder / LOCK).exists():
+                with locked(folder / LOCK):
+                    delete(folder)
+            else:  # It holds no work, or else this fails.
+                (folder / UNCLAIMED).unlink(missing_ok=True)
+                folder.rmdir()
 
 
 def remove(folder: Path) -> None:
