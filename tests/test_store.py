@@ -216,3 +216,5 @@ def test_durations_and_empty_columns_reach_polars():
     rows = pl.DataFrame({"id": [1], "actual": ["a"], "predicted": ["b"], "took": [timedelta(days=40, seconds=1)]})
     result = evaluate(rows.with_columns(nothing=None), id="id", carry="took", by="nothing")
     assert result.errors().select("took", "nothing").rows() == [(timedelta(days=40, seconds=1), None)]
+    result = evaluate(rows.to_pandas(), id="id", carry="took")
+    assert result.errors()["took"].to_list() == [timedelta(days=40, seconds=1)]

@@ -3,6 +3,7 @@
 from datetime import timedelta
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -316,3 +317,16 @@ def test_prune_frees_the_superseded_periods_of_a_run_that_keeps_its_counts(store
         fourfold.open().drop(run=2)
     with pytest.raises(fourfold.NotJudgedError):
         fourfold.open().check(require="roc_auc >= previous")
+
+
+def test_a_window_keeps_its_rows_and_carried_columns_as_the_model_does(stored):
+    with duckdb.connect("source.duckdb") as source:
+        source.execute("""
+            create table preds as
+            select range as id, 'a' as actual, 'a' as predicted, date '2026-12-01' + range::int as ts, range as amount
+            from range(2)""")
+    job = {"source": "source.duckdb", "table": "preds", "db": "fourfold.duckdb"}
+    evaluate(**job, time="ts", id="id", keep_rows=True, carry="amount")
+    for options, amounts in (({}, [(0,), (1,)]), ({"carry": ""}, [(0,), (None,)]), ({"id": ""}, [(0,)])):
+        evaluate(**job, since="2026-12-02", **options)
+        assert stored("select amount from examples order by id") == amounts

@@ -78,7 +78,8 @@ class Job:
         "Truth and rows", "NAME", "The same, for a table in the source's database.", default=())
     truth_time: str | None = option("Truth and rows", "COL", "When each label was given; the latest wins.")
     carry: Sequence[str] = option("Truth and rows", "COL", "A column to keep with the rows. Repeatable.", default=())
-    keep_rows: bool = switch("Truth and rows", "With --id, fetch and land the rows of a database too.")
+    keep_rows: bool | None = option(
+        "Truth and rows", "", "With --id, fetch and land the rows of a database too.", kind=bool)
 
     score: Column = option(
         "Scores", "COL", "The score of the positive class. Repeat it for a model per column.", kind=object)

@@ -10,11 +10,11 @@ from fourfold.read.columns import matching
 from fourfold.read.source import Source
 from fourfold.task import LABEL_SETS
 
-COLUMNS = ("actual", "predicted", "count", "id", "time", "by", "weight", "score", "scores")
+COLUMNS = ("actual", "predicted", "count", "id", "time", "by", "weight", "score", "scores", "carry")
 DEFINING = ("grain", "tz", "time_format", "classes", "positive", "score_digits")
-INHERITED = (*COLUMNS, "spelling", "missing", "separator", "missing_scores")
+INHERITED = (*COLUMNS, "spelling", "missing", "separator", "missing_scores", "keep_rows")
 # A model keeps its meaning without these.
-OPTIONAL_COLUMNS = ("count", "id")
+OPTIONAL_COLUMNS = ("count", "id", "carry")
 TRUTHS = ("truth", "truth_table")
 NO_FILTER = "1=1"
 
@@ -23,11 +23,14 @@ def inherit(job: Job, history: History, sources: Sequence[Source]) -> Job:
     definition = history.definition
     assert definition
     refuse_dropped_options(job, history)
-    options = dict(definition.options)
+    outdated = []
     if job.score is not None or job.scores:
-        options = {name: value for name, value in options.items() if name not in ("score", "scores")}
+        outdated += ["score", "scores"]
     if definition.threshold is not None:  # Its predictions come from scores.
-        options.pop("predicted", None)
+        outdated.append("predicted")
+    if job.id and not any(job.id):
+        outdated += ["carry", "keep_rows"]
+    options = {name: value for name, value in definition.options.items() if name not in outdated}
     for name in COLUMNS:
         if name in options and not is_stated(job, name):
             refuse_missing_column(name, options[name], sources)

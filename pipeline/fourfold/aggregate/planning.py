@@ -37,10 +37,11 @@ CLASHES = (("score", "scores"), ("multilabel", "score"), ("multilabel", "positiv
 def plan(job: Job, source: Source, truths: Sequence[Source], history: History) -> Plan:
     if history.definition and (job.since or job.until or (job.as_of and (job.time or history.definition.grain))):
         job = inherit(job, history, [source, *truths])
+    # An empty name is how a windowed run says that an inherited column no longer applies.
+    job = replace(job, id=tuple(filter(None, job.id)), carry=tuple(filter(None, job.carry)))
     if problem := next(problems(job, source, truths), None):
         raise InputError(problem)
-    # An empty name is how a windowed run says that an inherited column no longer applies.
-    job = replace(job, count=job.count or None, id=tuple(filter(None, job.id)))
+    job = replace(job, count=job.count or None)
     window = Window()
     if job.time is not None:
         job = replace(job, grain=job.grain or "day", tz=str(zone(job.tz or "UTC")))

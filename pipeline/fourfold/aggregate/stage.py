@@ -17,8 +17,9 @@ from fourfold.aggregate.scan import scan
 from fourfold.aggregate.set_columns import kept_set_columns
 from fourfold.definition import Definition, History
 from fourfold.engine import Connection
-from fourfold.errors import REFUSAL, InputError
+from fourfold.errors import InputError
 from fourfold.periods import Window
+from fourfold.read.failures import own_refusal
 from fourfold.read.source import Source
 from fourfold.sql_models import render
 from fourfold.task import LABEL_PAIRS, LABEL_SETS, Task
@@ -70,8 +71,8 @@ def stage(
 
 
 def explained(error: duckdb.Error, sources: Sequence[Source]) -> Exception:
-    if REFUSAL in str(error):
-        return InputError(str(error).partition(REFUSAL)[2].removesuffix(".") + ".")
+    if refused := own_refusal(error):
+        return refused
     if "INT128" in str(error):
         return InputError(f"the counts of {sources[0].description} add up to more than 9e18.")
     return next(filter(None, (source.explain(error) for source in sources)), error)

@@ -34,6 +34,11 @@ def refusal(message_sql: str) -> str:
     return f"error({literal(REFUSAL)} || {message_sql})"
 
 
+def own_refusal(error: duckdb.Error) -> InputError | None:
+    _, mark, message = str(error).partition("\n\nLINE ")[0].partition(REFUSAL)
+    return InputError(message.removesuffix(".") + ".") if mark else None
+
+
 def first_line(error: BaseException | str) -> str:
     line = redacted(str(error).strip().partition("\n")[0][:2000])
     return re.sub(r"^[\w ]*Error: ", "", line)[:300].rstrip(".: ")
@@ -55,8 +60,8 @@ def explained(
 ) -> InputError | None:
     """`places` maps each path that DuckDB opens to the user's name for it."""
     text = str(error).partition("\n\nLINE ")[0]  # without the excerpt of SQL
-    if REFUSAL in text:
-        return InputError(text.partition(REFUSAL)[2])
+    if refused := own_refusal(error):
+        return refused
     if isinstance(error, NOT_THE_SOURCE):
         return None
     if path := max((path for path in places if path in text), key=len, default=None):

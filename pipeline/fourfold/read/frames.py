@@ -142,7 +142,7 @@ def is_native(dtype: Any) -> bool:
     """Whether DuckDB reads this pandas type without guessing."""
     if dtype.name == "category":
         return bool(dtype.categories.inferred_type == "string")
-    return dtype.kind in "biufM" and not dtype.name.startswith(("Sparse", "float16"))
+    return dtype.kind in "biufMm" and not dtype.name.startswith(("Sparse", "float16"))
 
 
 def arrow_table(table: Any, place: str, reading: Reading) -> Table:
