@@ -85,7 +85,7 @@ def test_a_run_and_its_drop_restore_every_view_and_it_changed_no_row(folder, sto
 
     land("ok", by="shop")
     land("ok", since=START + timedelta(days=3))
-    tables = [name for name in catalog.tables() if name != "fourfold_meta" and "cache" not in name]
+    tables = [name for name in catalog.tables() if name != "fourfold_meta" and stored(f"from {name}")]
     before, rows = every_view(fourfold.open()), {name: stored(f"from {name}") for name in tables}
     for options in (
         {"since": START + timedelta(days=pick.randrange(1, 6))},

@@ -10,6 +10,7 @@ LAYERS = [
     "errors",
     "disk",
     "engine",
+    "arrays",
     "duckdb_files",
     "sql_models",
     "declarations",

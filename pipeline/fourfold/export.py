@@ -8,6 +8,7 @@ from fourfold.engine import Connection, identifier, literal
 from fourfold.errors import InputError, listing, shown
 from fourfold.job import Location
 from fourfold.metrics.facts import FACTS, facts
+from fourfold.metrics.score_views import quickly_ranked_views
 from fourfold.present.cells import FORMULA, NUMBER, in_spreadsheet
 from fourfold.store import catalog
 
@@ -37,7 +38,7 @@ def export(connection: Connection, folder: Location, form: str, by: str | list[s
     output = export_output(folder, form)
     slices = [name for name in connection.sql("from predictions").columns if name not in reserved_names()]
     queries = {f"facts/{name}": query for name, query in facts(connection, by).items()}
-    queries |= {view: f"from {view}" for view in exported_views()}
+    queries |= {view: f"from {view}" for view in exported_views()} | quickly_ranked_views(connection)
     queries["predictions"] = "select * exclude (label_sets) from predictions where label_sets is null and n > 0"
     manifest, *files = output.paths
     root = manifest.parent

@@ -14,10 +14,10 @@
 {% if keys %}partition by {{ keys | join(', ') }}{% endif %}
 {%- endmacro %}
 
-{# A slice may be NULL. A model's name may not, and `=` lets a filter on it reach both sides. #}
+{# A slice may be NULL. Some keys may not, and `=` lets a filter on them reach both sides. #}
 {% macro same(keys, one, other) -%}
 {% for key in keys -%}
-{{ one }}.{{ key }} {{ '=' if key == 'model' else 'is not distinct from' }} {{ other }}.{{ key }}
+{{ one }}.{{ key }} {{ '=' if key in ('model', 'slice_by') else 'is not distinct from' }} {{ other }}.{{ key }}
 {%- if not loop.last %} and {% endif %}
 {%- else %}true{% endfor %}
 {%- endmacro %}

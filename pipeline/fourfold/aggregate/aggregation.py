@@ -6,6 +6,7 @@ Every query here names its columns by the plan's aliases, so that no name of a u
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
 
 from fourfold.aggregate.binary import Sides
 from fourfold.aggregate.labels import Column, Vocabulary, refuse_too_many
@@ -17,17 +18,27 @@ from fourfold.errors import InputError, listing, shown
 from fourfold.job import OTHER_LABELS
 from fourfold.spelling import label_key, name_key
 
-# Up to here each class gets a query of its own, which reads one column. Beyond, planning those costs too much.
-FEW_SCORED_CLASSES = 24
+if TYPE_CHECKING:
+    from fourfold.aggregate.matrix import Matrix
+
 # Types that DuckDB 1.5 cannot read, or that would differ from one run to the next.
 UNSTORABLE = re.compile(r'\b(ENUM\(|VARIANT|GEOMETRY|TIMESTAMPTZ_NS|TUPLE|JSON)|"NULL"')
 
 
 class Aggregation(ABC):
-    def __init__(self, connection: Connection, plan: Plan, history: History, models: Mapping[str | None, str]) -> None:
+    true_classes: str  # an expression that gives a clean row once for each class that it has, or else with NULL
+
+    def __init__(
+        self,
+        connection: Connection,
+        plan: Plan,
+        history: History,
+        models: Mapping[str | None, str],
+        matrix: "Matrix | None",
+    ) -> None:
         """`models` has each model's name by its value in the rows, which is None where they hold only one."""
         self.connection, self.plan, self.history, self.models = connection, plan, history, models
-        self.job, self.roles = plan.job, plan.roles
+        self.job, self.roles, self.matrix = plan.job, plan.roles, matrix
         self.vocabulary = Vocabulary(plan.job, history.labels)
         self.renames = Renames(connection)
         if self.roles.has("model"):
@@ -55,11 +66,7 @@ class Aggregation(ABC):
 
     @abstractmethod
     def counts(self) -> str:
-        """The rows for fourfold_counts, with the plan's group keys, as for the next two."""
-
-    @abstractmethod
-    def scores(self) -> str:
-        """The rows for fourfold_scores."""
+        """The rows for fourfold_counts, with the plan's group keys, as for the scores and examples."""
 
     @abstractmethod
     def example_columns(self) -> list[str]:
@@ -73,8 +80,12 @@ class Aggregation(ABC):
         types |= {alias: "TIMESTAMP WITH TIME ZONE" for alias, kind in types.items() if kind == "TIMESTAMPTZ_NS"}
         return {alias: "VARCHAR" if UNSTORABLE.search(kind) else kind for alias, kind in types.items()}
 
-    def read_rows(self, extra: Mapping[str, str]) -> str:
-        return self.completed("staged_read", self.plan.counted or self.plan.aggregates_at_source, extra)
+    def read_rows(self, extra: Mapping[str, str], table: str = "staged_read") -> str:
+        return self.completed(table, self.plan.counted or self.plan.aggregates_at_source, extra)
+
+    def with_scores(self, rows: str) -> str:
+        """A relation of single rows, with all their score columns."""
+        return self.matrix.joined(self.connection, rows) if self.matrix else rows
 
     def completed(self, table: str, counted: bool, extra: Mapping[str, str]) -> str:
         """The table with every column that later steps expect. Constants are cheaper here than in the table."""
@@ -89,7 +100,7 @@ class Aggregation(ABC):
     def score_flags(self) -> dict[str, str]:
         if not self.roles.scores:
             return {}
-        flags = {"unscored": " or ".join(f"{alias} is null" for alias in self.roles.scores)}
+        flags = {"unscored": "top_place = 0" if self.matrix else "score is null"}
         inherited = self.plan.window and self.history.definition and self.history.definition.probabilities
         others = [alias for alias in self.roles.scores if alias not in self.plan.own_thresholds]
         if others and self.plan.threshold is not None and (OTHER_LABELS not in self.job.thresholds or inherited):
@@ -170,27 +181,10 @@ class Aggregation(ABC):
                 f"{listing(names.values())}. If their names have a prefix, give a pattern such as 'prob_*'."
             )
 
-    def long_scores(self, steps: list[str], is_positive: str, class_rank: str) -> str:
-        """One row per labelled example and column of --scores.
-
-        `steps` add columns to each example in turn. The two expressions see those, `class` and `place`.
-        """
-        kept = ", ".join([*self.plan.group_keys, "n", "weight"])
-        examples = f"select {kept}, actual, {', '.join(self.scored)} from ({self.clean_rows()})"
-        examples += " where actual is not null and not unscored"
-        for column in steps:
-            examples = f"select *, {column} from ({examples})"
-        self.connection.execute(f"create temp table staged_scores as {examples}")
-        long = f"""
-            select *, vector[place] as score
-            from (select *, [{", ".join(self.scored)}] as vector from staged_scores),
-                unnest({literal(list(self.scored.values()))}) with ordinality as _(class, place)"""
-        if len(self.scored) <= FEW_SCORED_CLASSES:
-            long = " union all ".join(
-                f"select *, {literal(name)} as class, {place} as place, {alias} as score from staged_scores"
-                for place, (alias, name) in enumerate(self.scored.items(), 1)
-            )
-        return f"select {kept}, class, {is_positive} as is_positive, score, {class_rank} as class_rank from ({long})"
+    def scored_examples(self) -> str:
+        """See StagedScores."""
+        columns = ", ".join([*self.plan.group_keys, "n", "weight", "score_row", f"{self.true_classes} as class"])
+        return f"select {columns} from ({self.clean_rows()}) where actual is not null and not unscored"
 
     def examples(self) -> str:
         """The rows for fourfold_examples."""
@@ -202,4 +196,5 @@ class Aggregation(ABC):
             columns.append("score")
         elif self.scored:
             columns.append(f"map({literal(list(self.scored.values()))}, [{', '.join(self.scored)}]) as scores")
-        return f"select {', '.join([*columns, *self.example_columns()])} from ({self.clean_rows()})"
+        rows = self.with_scores(f"({self.clean_rows()})")
+        return f"select {', '.join([*columns, *self.example_columns()])} from {rows}"

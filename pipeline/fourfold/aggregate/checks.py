@@ -54,7 +54,8 @@ def refuse_unusable_numbers(aggregation: Aggregation, totals: Row) -> None:
         raise refusal("weight", totals["bad_weight"])
     if totals.get("unscored") and plan.job.missing_scores != "skip":
         gaps = ", ".join(f"sum(if({alias} is null, n, 0))::bigint as {alias}" for alias in plan.roles.scores)
-        [by_column] = rows(connection, f"select {gaps} from ({aggregation.clean_rows()}) where actual is not null")
+        labelled = aggregation.with_scores(f"(from ({aggregation.clean_rows()}) where actual is not null)")
+        [by_column] = rows(connection, f"select {gaps} from {labelled}")
         raise refusal(*max(by_column.items(), key=lambda item: item[1]))
     if totals.get("outside"):
         message = (

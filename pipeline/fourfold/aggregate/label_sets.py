@@ -16,8 +16,10 @@ UNLIMITED = 1 << 62
 
 
 class SetAggregation(Aggregation):
+    true_classes = "unnest(if(len(actual) > 0, actual, [null]))"
+
     def settle_labels(self) -> None:
-        rows = self.read_rows(self.score_flags())
+        rows = self.read_rows(self.score_flags(), self.with_scores("staged_read"))
         sides = [side for side in SIDES if self.roles.has(side)]
         by_model = self.read_texts(rows, {side: f"unnest({side})" for side in sides})
         classes = self.classes_of_all(by_model)
@@ -40,7 +42,8 @@ class SetAggregation(Aggregation):
             )
         self.connection.execute(f"""
             create temp table staged_sets as
-            select * exclude ({", ".join(sides)}), {", ".join(f"{value} as {side}" for side, value in sets.items())}
+            select * exclude ({", ".join([*sides, *self.roles.scores])}),
+                {", ".join(f"{value} as {side}" for side, value in sets.items())}
             from ({self.renames.applied(rows, self.text_keys)});
             drop table staged_read""")
 
@@ -100,9 +103,6 @@ class SetAggregation(Aggregation):
 
     def clean_rows(self) -> str:
         return f"from staged_sets where {self.lands}"
-
-    def scores(self) -> str:
-        return self.long_scores([], "list_contains(actual, class)", "null::integer")
 
     def example_columns(self) -> list[str]:
         return [f"{as_stored_set(side)} as {side}" for side in SIDES]

@@ -9,6 +9,7 @@ from fourfold.errors import InputError, counted, shown
 # Up to here a double holds every count exactly, and a product of four sums of weights stays finite.
 MAX_COUNT = 10**15
 MAX_WEIGHT = 1e50
+MAX_SCORE = 1e308
 SPACES = " \t\u00a0\u202f\u2009'\u2019"
 
 
@@ -54,7 +55,11 @@ def usable(alias: str, value: str) -> str:
     """The condition that a double can serve in this column. NaN is above every limit."""
     if alias == "count":
         return f"{value} between 0 and {MAX_COUNT} and {value} = floor({value})"
-    return f"{value} between 0 and {MAX_WEIGHT}" if alias == "weight" else f"abs({value}) < 1e308"
+    return f"{value} between 0 and {MAX_WEIGHT}" if alias == "weight" else f"abs({value}) < {MAX_SCORE}"
+
+
+def checked(alias: str) -> str:
+    return f"case when {usable(alias, alias)} then {alias} end"
 
 
 def settle_style(connection: Connection, table: SourceColumns, alias: str) -> Style:

@@ -29,15 +29,14 @@ def kept_pair_columns(plan: Plan) -> str:
 
 
 class PairAggregation(Aggregation):
+    true_classes = "actual"
+
     @cached_property
     def rows(self) -> str:
         """With no predicted column, `predicted` is whether the score is flagged, or the place of the top score."""
-        extra, scores = self.score_flags(), list(self.roles.scores)
-        if "score" in scores and not self.roles.has("predicted"):
-            extra["predicted"] = self.flagged("score")
-        elif not self.roles.has("predicted"):
-            top = f"list_position([{', '.join(scores)}], greatest({', '.join(scores)}))"
-            extra["predicted"] = f"case when not unscored then {top} end"
+        extra = self.score_flags()
+        if not self.roles.has("predicted"):
+            extra["predicted"] = "nullif(top_place, 0)" if self.matrix else self.flagged("score")
         return self.read_rows(extra)
 
     @cached_property
@@ -141,32 +140,11 @@ class PairAggregation(Aggregation):
         has_several_scores = self.scored and "score" not in self.scored
         return [*SIDES, "scores[predicted] as score"] if has_several_scores else list(SIDES)
 
-    def scores(self) -> str:
+    def scored_examples(self) -> str:
         if not self.sides:
-            return self.ranked_scores()
-        positive = self.sides.positive
-        columns = [*self.plan.group_keys, "n", "weight", "score", f"{literal(positive)} as class"]
+            return super().scored_examples()
+        columns = ", ".join([*self.plan.group_keys, "n", "weight", "score"])
         return f"""
-            select {", ".join(columns)}, {self.renames.means("actual", positive)} as is_positive,
-                null::integer as class_rank
+            select {columns}, ({self.renames.means("actual", self.sides.positive)})::integer - 1 as true_rank
             from ({self.renames.applied(self.rows, self.text_keys)})
             where {self.lands} and not unscored and actual is not null and not {self.renames.means("actual", None)}"""
-
-    def ranked_scores(self) -> str:
-        """As in scikit-learn, of two classes with one score the later ranks higher."""
-        beats = [
-            f"({alias} > own_score or {alias} = own_score and {place} > own_place)::integer"
-            for place, alias in enumerate(self.scored, 1)
-        ]
-        steps = [
-            f"list_position({literal(list(self.scored.values()))}, actual) as own_place",
-            f"[{', '.join(self.scored)}][own_place] as own_score",
-            f"{total(beats)} + 1 as own_rank",
-        ]
-        return self.long_scores(steps, "place = own_place", "case when place = own_place then own_rank end")
-
-
-def total(terms: list[str]) -> str:
-    """Added in halves, as a chain of a thousand would nest too deeply."""
-    half = len(terms) // 2
-    return f"({total(terms[:half])} + {total(terms[half:])})" if half else terms[0]

@@ -121,7 +121,7 @@ class Plan:
         keys = {alias: self.key(alias) for alias in [*self.label_keys, *self.other_keys]}
         if not self.number_aliases and list(keys) == list(keys.values()):
             return rows
-        checked = {alias: f"case when {numbers.usable(alias, alias)} then {alias} end" for alias in self.number_aliases}
+        checked = {alias: numbers.checked(alias) for alias in self.number_aliases}
         if self.job.score_digits is not None:
             checked |= {alias: f"round({checked[alias]}, {self.job.score_digits})" for alias in self.roles.scores}
         if self.counted:

@@ -2,31 +2,59 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from fourfold.aggregate import numbers, times
 from fourfold.aggregate.labels import MAX_CLASSES, refuse_too_many
 from fourfold.aggregate.plan import Plan
 from fourfold.engine import Connection, Row, rows
+from fourfold.read.source import ROW_NUMBER
+
+if TYPE_CHECKING:
+    from fourfold.aggregate.matrix import Matrix
+    from fourfold.arrays import Array
 
 SORT_IDS_FROM = 1_000_000
 GLANCE = 4000
 
 
-def scan(connection: Connection, plan: Plan, columns: str) -> Plan:
-    """Gives the plan that held. `columns` is the select list that is kept of its query."""
+def scan(connection: Connection, plan: Plan, columns: str) -> tuple[Plan, "Matrix | None"]:
+    """Gives the plan that held, and the columns of --scores. `columns` is the select list that is kept of its query."""
     source = plan.roles.predictions.source
     if plan.time_format is not None:
         times.check_format(connection, plan.time_format)
     if not (plan.task.has_sets or source.remote):
         refuse_ids_as_labels(connection, plan)
-    plan = replace(plan, join=plan.join.with_stamps(connection, plan.job.tz or "UTC", plan.time_format))
-    while True:
-        read = source.run(plan.query())
+    closer: Plan | None = replace(plan, join=plan.join.with_stamps(connection, plan.job.tz or "UTC", plan.time_format))
+    arrays = score_arrays(plan)
+    while closer:
+        plan = closer
+        read = source.run((plan if arrays is None else with_row_numbers(plan)).query())
         connection.execute(f"create or replace temp table staged_read as select {columns} from {read}")
         closer = with_settled_spellings(connection, plan) or with_deduplicated_truth(connection, plan)
-        if closer is None:
-            return plan
-        plan = closer
+    if not plan.job.scores:
+        return plan, None
+    from fourfold.aggregate.matrix import take_matrix
+
+    return plan, take_matrix(connection, list(plan.roles.scores), arrays)
+
+
+def score_arrays(plan: Plan) -> "list[Array] | None":
+    """The columns of --scores, where they need no SQL and the source can give them apart."""
+    table, aliases = plan.roles.predictions, plan.roles.scores
+    if not plan.job.scores or plan.job.score_digits is not None:
+        return None
+    if any(table.type_of(alias) not in ("FLOAT", "DOUBLE") for alias in aliases):
+        return None
+    return table.source.arrays([table.columns[alias] for alias in aliases])
+
+
+def with_row_numbers(plan: Plan) -> Plan:
+    """The same plan, with each row's number as its only score."""
+    table, scores = plan.roles.predictions, plan.roles.scores
+    columns = {alias: name for alias, name in table.columns.items() if alias not in scores} | {"score_row": ROW_NUMBER}
+    roles = replace(plan.roles, predictions=replace(table, columns=columns), scores={"score_row": ""})
+    return replace(plan, roles=roles, join=replace(plan.join, roles=roles))
 
 
 def refuse_ids_as_labels(connection: Connection, plan: Plan) -> None:

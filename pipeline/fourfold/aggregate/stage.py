@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import duckdb
 
@@ -21,8 +22,10 @@ from fourfold.errors import InputError
 from fourfold.periods import Window
 from fourfold.read.failures import own_refusal
 from fourfold.read.source import Source
-from fourfold.sql_models import render
 from fourfold.task import LABEL_PAIRS, LABEL_SETS, Task
+
+if TYPE_CHECKING:
+    from fourfold.aggregate.matrix import Matrix
 
 AGGREGATIONS: dict[Task, tuple[Callable[[Plan], str], type[Aggregation]]] = {
     LABEL_PAIRS: (kept_pair_columns, PairAggregation),
@@ -39,6 +42,17 @@ class StagedModel:
 
 
 @dataclass(frozen=True)
+class StagedScores:
+    # A query for the keys, `n` and `weight`. With one score it has `score` and `true_rank`. With a matrix it has
+    # `score_row`, once for each `class` that the example has or else with NULL.
+    examples: str
+    matrix: "Matrix | None"
+    has_ranks: bool  # whether an example's classes compete
+    unit_weights: bool  # whether each row is one example of weight 1, which lands and sorts faster
+    are_rounded: bool
+
+
+@dataclass(frozen=True)
 class Staged:
     """A run that is ready to land. Its queries read temporary tables of the connection that staged it."""
 
@@ -47,7 +61,7 @@ class Staged:
     keys: list[str]  # the columns that tell its groups apart: of `model`, `period` and the slices, those that it has
     slices: dict[str, str]  # the name of each of those slices
     carried: dict[str, tuple[str, str]]  # the name and type of each carried column of its examples
-    unit_weights: bool  # whether each row of scores is one example of weight 1, which sorts faster
+    scores: StagedScores | None
     groups: str  # a query for the keys of each group, and how many of its rows are `unscored`
     queries: dict[str, str]  # by the table that they fill
     absent: list[str]  # models that its --model-column gave before, and has no rows of now
@@ -60,12 +74,12 @@ def stage(
     """None for an empty window that the job allows. `read_history` is for models that only the rows can name."""
     kept_columns, kind = AGGREGATIONS[plan.task]
     try:
-        plan = scan(connection, plan, kept_columns(plan))
+        plan, matrix = scan(connection, plan, kept_columns(plan))
         models = model_names(connection, plan)
         absent = [name for name in history.models if name not in models.values()]
         if not set(models.values()) <= set(history.models) and plan.job.model_column is not None:
             history = read_history([*models.values(), *absent])
-        return checked(kind(connection, plan, history, models), absent)
+        return checked(kind(connection, plan, history, models, matrix), absent)
     except duckdb.Error as error:
         raise explained(error, [table.source for table in plan.roles.tables]) from None
 
@@ -85,10 +99,6 @@ def checked(aggregation: Aggregation, absent: list[str]) -> Staged | None:
     if not check_totals(aggregation, totals):
         return None
     queries = {"fourfold_counts": aggregation.counts()}
-    if roles.scores:
-        queries["fourfold_scores"] = aggregation.scores()
-        if plan.job.score_digits is not None:
-            queries["fourfold_scores"] = render("pooled_scores", f"({queries['fourfold_scores']})", plan.group_keys)
     if plan.keeps_rows:
         queries["fourfold_examples"] = aggregation.examples()
     definition, sides = define(aggregation), aggregation.sides
@@ -107,13 +117,22 @@ def checked(aggregation: Aggregation, absent: list[str]) -> Staged | None:
         keys=plan.group_keys,
         slices=roles.slices,
         carried={alias: (name, aggregation.carried_types[alias]) for alias, name in roles.carried.items()},
-        unit_weights=not (
-            plan.weighted or plan.counted or plan.aggregates_at_source or plan.job.score_digits is not None
-        ),
+        scores=staged_scores(aggregation) if roles.scores else None,
         groups=groups(aggregation, totals.get("unscored", 0)),
         queries=queries,
         absent=absent,
         notes=notes(aggregation, totals, by_model, absent),
+    )
+
+
+def staged_scores(aggregation: Aggregation) -> StagedScores:
+    plan, are_rounded = aggregation.plan, aggregation.job.score_digits is not None
+    return StagedScores(
+        examples=aggregation.scored_examples(),
+        matrix=aggregation.matrix,
+        has_ranks=not plan.task.has_sets,
+        unit_weights=not (plan.weighted or plan.counted or plan.aggregates_at_source or are_rounded),
+        are_rounded=are_rounded,
     )
 
 

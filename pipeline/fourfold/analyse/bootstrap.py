@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fourfold.arrays import Array, Columns, in_parallel, registered
 from fourfold.declarations import metrics_of
 from fourfold.engine import Connection
 from fourfold.sql_models import render
-from fourfold.store.ranking import Array, Columns, in_parallel, registered
 
 DRAWS = 1000
 CELLS_AT_ONCE = 2_000_000

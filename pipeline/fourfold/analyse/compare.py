@@ -7,6 +7,7 @@ from typing import Any
 
 from fourfold.analyse import bootstrap, intervals
 from fourfold.analyse.pairing import Pairing, has_rows, require_same_kind, spellings
+from fourfold.arrays import Columns
 from fourfold.declarations import metrics_of
 from fourfold.definition import find_slice
 from fourfold.engine import Row, literal, rows
@@ -15,7 +16,6 @@ from fourfold.metrics import counts, scores
 from fourfold.periods import spelled
 from fourfold.sql_models import render
 from fourfold.store.grouping import UNGROUPED, Grouping
-from fourfold.store.ranking import Columns
 from fourfold.store.selection import Selection
 
 MOVED_MOST = 10

@@ -35,9 +35,9 @@ def gather_details(report: Report, selection: Selection) -> Details:
     elif labels := most_confused(selection):
         details.labels, details.pairs = labels, part_of_matrix(selection, labels)
     if classes := commonest_scored(report):
-        cutoffs = f"(from ({scores.threshold_metrics(selection)}) where {is_in('class', classes)})"
+        cutoffs = f"({scores.threshold_metrics(selection, classes=classes)})"
         resolution = RESOLUTION if len(classes) == 1 else RESOLUTION // 2
-        bins = f"from ({scores.calibration(selection)}) where {is_in('class', classes)} and weight > 0 order by bin_low"
+        bins = f"from ({scores.calibration(selection, classes=classes)}) where weight > 0 order by bin_low"
         details.curve_classes = classes
         details.cutoffs = rows(connection, render("thinned_cutoffs", cutoffs, resolution))
         details.calibration = rows(connection, bins)

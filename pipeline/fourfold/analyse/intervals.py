@@ -1,13 +1,12 @@
 """Confidence intervals for a model as a whole."""
 
 from fourfold.analyse import bootstrap
+from fourfold.arrays import Columns
 from fourfold.declarations import metrics_of
 from fourfold.engine import Connection, Row, rows, values
 from fourfold.metrics import counts, scores
 from fourfold.sql_models import render
 from fourfold.store.grouping import UNGROUPED, Grouping
-from fourfold.store.ranking import Columns, registered
-from fourfold.store.score_cache import SLOT, batches, rankings
 from fourfold.store.selection import Selection
 
 WEIGHTED = "sums of weights are not numbers of trials"
@@ -72,14 +71,8 @@ def auc_variances(selection: Selection) -> dict[str, float | None]:
     """By class. Nothing for a weighted model."""
     if selection.definition.weighted:
         return {}
-    variances: dict[str, float | None] = {}
-    by_slot = render("auc_variance", "fourfold_points", SLOT)
-    query = f"select class, variance from ({by_slot}) join fourfold_slots using (slot)"
-    for classes in batches(selection):
-        if points := [ranking.all_points() for ranking in rankings(selection, classes)]:
-            with registered(selection.connection, "fourfold_points", points):
-                variances |= dict(selection.connection.execute(query).fetchall())
-    return variances
+    query = f"select class, variance from {scores.measured(selection, UNGROUPED, 'auc_variances')}"
+    return dict(selection.connection.execute(query).fetchall())
 
 
 def auc_intervals(selection: Selection, confidence: float) -> list[Row]:

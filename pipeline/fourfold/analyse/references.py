@@ -51,7 +51,7 @@ def landed_the_same(selection: Selection, one: Row, other: Row) -> bool:
     prints = []
     for run in (one, other):
         landed = Selection(selection.connection, models, run_id=run["run_id"])
-        query = render("fingerprint", landed.rows("fourfold_counts"), landed.rows("fourfold_scores"))
+        query = render("fingerprint", landed.rows("fourfold_counts"), landed.rows(f"({render('stored_scores')})"))
         prints += rows(selection.connection, query)
     return prints[0]["exact"] == prints[1]["exact"] and isclose(
         prints[0]["weighted"], prints[1]["weighted"], rel_tol=1e-11

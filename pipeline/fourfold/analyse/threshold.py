@@ -6,6 +6,7 @@ from math import isfinite
 from typing import Any
 
 from fourfold.analyse.rules import TOLERANCE, parse_rule
+from fourfold.arrays import registered
 from fourfold.declarations import metrics_of, own_name
 from fourfold.definition import Definition
 from fourfold.engine import Row, literal, rows, values
@@ -13,6 +14,8 @@ from fourfold.errors import InputError, NotJudgedError, listing, shown
 from fourfold.job import OTHER_LABELS, Label
 from fourfold.metrics import counts, scores
 from fourfold.sql_models import render
+from fourfold.store.batches import batches
+from fourfold.store.grouping import UNGROUPED
 from fourfold.store.selection import Selection
 
 SHOWN = ("tp", "fp", "fn", "tn", "flagged", "precision", "recall", "specificity", "f1", "f2", "f0_5", "informedness")
@@ -125,7 +128,8 @@ def choose_thresholds(selection: Selection, goal: Goal, label: Label | None) -> 
     definition = selection.definition
     if label is not None or not definition.task.has_sets or len(definition.scored) == 1:
         return choose_threshold(selection, goal, scored_class(selection, label))
-    support = dict(selection.connection.execute(scores.supports(selection)).fetchall())
+    supports = f"select class, support from {scores.scored_classes(selection, UNGROUPED)}"
+    support = dict(selection.connection.execute(supports).fetchall())
     labels = [name for name in definition.classes or definition.scored if name in definition.scored]
     cutoffs, unmet = [], []
     for name in filter(support.get, labels):
@@ -144,25 +148,22 @@ def choose_thresholds(selection: Selection, goal: Goal, label: Label | None) -> 
 
 
 def choose_threshold(selection: Selection, goal: Goal, name: str) -> Cutoff:
-    from fourfold.store.ranking import registered
-    from fourfold.store.score_cache import rankings
-
     connection, condition = selection.connection, goal.condition()
-    ranking = next(iter(rankings(selection, [name])), None)
-    if ranking is None or (goal.objective != "-cost" and not ranking.positives.at_or_above[0]):
+    [points] = next(batches(selection, UNGROUPED, [name])).all_points()
+    positives, negatives = (float(points[side][:1].sum()) for side in ("positives", "negatives"))
+    if not (positives or (negatives and goal.objective == "-cost")):
         raise NotJudgedError(
             f"model {shown(selection.model)} has no example of {shown(name)} to choose a threshold on."
         )
     every_label = counts.over_pairs("class_counts", selection, every_label=True)
     predicted = f"select tp, fp, fn, tn from ({every_label}) where class = {literal(name)}"
-    positives, negatives = (float(side.at_or_above[0]) for side in (ranking.positives, ranking.negatives))
     if values(connection, f"select sum(unscored) from {selection.groups()}")[0]:
         # No threshold flags a row that has no score, so those rows are among its misses and true negatives.
         for row in rows(connection, predicted):
             positives, negatives = row["tp"] + row["fn"], row["fp"] + row["tn"]
     cutoffs = render("candidate_cutoffs", "fourfold_points", literal(positives), literal(negatives))
     candidates = f"from (select *, {goal.cost} as cost from ({cutoffs})) where {condition}"
-    with registered(connection, "fourfold_points", [ranking.all_points()]):
+    with registered(connection, "fourfold_points", [points]):
         [top] = values(connection, f"select max({goal.objective}) from ({candidates})")
         if top is None:
             raise NotJudgedError(f"no threshold for {shown(name)} meets {' and '.join(goal.constraints) or goal}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fourfold.engine import is_in, literal
+from fourfold.engine import literal
 from fourfold.sql_models import render
 from fourfold.store.grouping import Grouping
 from fourfold.store.selection import Selection
@@ -10,9 +10,8 @@ from fourfold.store.selection import Selection
 
 def listed_classes(selection: Selection) -> str | None:
     """A query for the classes that the models list, if any does."""
-    chosen = [f"({model.newest_run}, {literal(model.name)})" for model in selection.models if model.definition.classes]
-    runs = f"fourfold_runs where (run_id, model) in ({', '.join(chosen)})"
-    return render("listed_classes", runs, "model") if chosen else None
+    lists_any = any(model.definition.classes for model in selection.models)
+    return render("listed_classes", selection.newest_runs(), "model") if lists_any else None
 
 
 def finished(
@@ -47,7 +46,3 @@ def finished(
     model = "found.model" if selection.has_several else f"{literal(selection.model)} as model"
     chosen = f"select {', '.join([model, *grouping.shown('found'), rest])} from {source}"
     return f"{chosen} order by {', '.join(order)}" if order else chosen
-
-
-def of_models(selection: Selection) -> str:
-    return is_in("model", [model.name for model in selection.models])

@@ -1,9 +1,11 @@
 """The metrics that come from scores."""
 
+from collections.abc import Sequence
+
 from fourfold.declarations import metrics_of
-from fourfold.engine import literal
+from fourfold.engine import literal, values
 from fourfold.errors import InputError, shown
-from fourfold.metrics.finishing import finished, of_models
+from fourfold.metrics.finishing import finished
 from fourfold.sql_models import render
 from fourfold.store.grouping import BY_PERIOD, UNGROUPED, Grouping
 from fourfold.store.selection import Selection
@@ -19,29 +21,28 @@ def require_scores(selection: Selection) -> None:
         )
 
 
-def measured(selection: Selection, grouping: Grouping, table: str) -> str:
-    """Rank now. Gives a relation of that table of `score_cache.measure`, for all the models."""
-    from fourfold.store.score_cache import measure
+def measured(selection: Selection, grouping: Grouping, name: str, classes: Sequence[str] = ()) -> str:
+    """A table of the measure that has this name in store/measure.py."""
+    from fourfold.store import measure  # It imports numpy.
 
-    for place, one in enumerate(selection.each()):
-        measure(one, grouping, with_thresholds=table == "fourfold_spread")
-        kept = "insert into fourfold_gathered" if place else "create or replace temp table fourfold_gathered as"
-        selection.connection.execute(f"{kept} from {table}")
-    return "fourfold_gathered"
-
-
-def scored_classes(selection: Selection, grouping: Grouping) -> str:
-    """A relation from the cache, where that has these rows and this grouping."""
     require_scores(selection)
-    cached = {f"slices[{literal(name)}]": name for name in selection.models[0].slices}
-    own, expressions = f"fourfold_score_cache where {of_models(selection)}", list(grouping.expressions.values())
-    if selection.is_everything and not grouping:
-        return f"(from {own} and slice_by is null and period is null)"
-    if selection.is_everything and grouping == BY_PERIOD:
-        return f"(select *, period as key_0 from {own} and period is not null)"
-    if selection.is_everything and len(expressions) == 1 and expressions[0] in cached:
-        return f"(select *, slice as key_0 from {own} and slice_by = {literal(cached[expressions[0]])})"
-    return measured(selection, grouping, "fourfold_measured")
+    return measure.measured(selection, grouping, getattr(measure, name), classes)
+
+
+def scored_classes(selection: Selection, grouping: Grouping, measure: str = "scored_classes") -> str:
+    """A relation with `listed` and the metrics of each group and class: from the cache, as far as that has them."""
+    require_scores(selection)
+    slice_by = next((name for name in selection.models[0].slices if grouping.is_by_slice(name)), None)
+    keys, parts = ["model", "period"] if grouping == BY_PERIOD else ["model"], []
+    if slice_by or grouping in (UNGROUPED, BY_PERIOD):
+        groups, key = selection.groups(), "slice" if slice_by else "period"
+        cached = render("cached_classes", groups, keys)
+        columns = f"* exclude (slice_by, slice, period), {key} as key_0"
+        parts.append(f"select {columns} from ({cached}) where slice_by is not distinct from {literal(slice_by)}")
+        selection = selection.narrowed(condition=f"{selection.condition} and {render('is_uncached', groups, keys)}")
+    if not parts or values(selection.connection, f"select 1 from {selection.groups()} limit 1"):
+        parts.append(f"from {measured(selection, grouping, measure)}")
+    return f"({render('with_listed', '(' + ' union all by name '.join(parts) + ')', selection.newest_runs())})"
 
 
 def score_metrics(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
@@ -50,30 +51,24 @@ def score_metrics(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
     return finished(selection, grouping, query, ["class"])
 
 
-def supports(selection: Selection) -> str:
-    """The weight of each scored class's positives that have a score."""
-    return f"select class, support from {scored_classes(selection, UNGROUPED)}"
-
-
 def score_summary(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
-    query = render("score_summary", scored_classes(selection, grouping), selection.keys(grouping))
+    classes = scored_classes(selection, grouping, "summarised_classes")
+    query = render("score_summary", classes, selection.keys(grouping))
     return finished(selection, grouping, query)
 
 
-def threshold_metrics(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
-    require_scores(selection)
-    is_cached = selection.is_everything and not grouping
-    table = "fourfold_threshold_cache" if is_cached else measured(selection, grouping, "fourfold_spread")
-    keys = [*selection.keys(grouping), "class"]
-    cutoffs = render("from_the_origin", f"(from {table} where {of_models(selection)})", keys)
+def threshold_metrics(selection: Selection, grouping: Grouping = UNGROUPED, classes: Sequence[str] = ()) -> str:
+    """By default of every reported class, as for the next."""
+    table = measured(selection, grouping, "cutoffs", classes)
+    listed = f"(from ({render('with_listed', table, selection.newest_runs())}) where listed)"
+    cutoffs = render("from_the_origin", listed, [*selection.keys(grouping), "class"])
     query, counts = render("threshold_metrics", f"({cutoffs})"), [*metrics_of("class_counts"), "flagged"]
     grouping = grouping.beside(["threshold", "flagged"])
     return finished(selection, grouping, query, ["class"], counts, then="found.threshold desc nulls first")
 
 
-def calibration(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
-    require_scores(selection)
-    query = render("calibration", selection.keyed("fourfold_scores", grouping), [*selection.keys(grouping), "class"])
+def calibration(selection: Selection, grouping: Grouping = UNGROUPED, classes: Sequence[str] = ()) -> str:
+    query = f"select * exclude (model) from {measured(selection, grouping, 'calibration', classes)}"
     grouping = grouping.beside(["bin_low", "bin_high", "mean_score", "positive_share"])
     return finished(selection, grouping, query, ["class"], ["weight"], then="found.bin_low")
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +13,13 @@ from fourfold.errors import InputError
 from fourfold.read.failures import DAMAGED, explaining, unreadable
 from fourfold.read.files import File
 from fourfold.read.source import Reading
-from fourfold.read.tables import Table, fields_of, numbered
+from fourfold.read.tables import Field, Table, fields_of, numbered
 from fourfold.spelling import spelled
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from fourfold.arrays import Array
 
 END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
@@ -40,6 +43,18 @@ def frame_table(
         raise InputError(f"{place} has no columns.")
     cached = cache(scan)
     return Table([place], fields_of(names, types, place), lambda positions: cached(tuple(positions) or (0,)))
+
+
+def with_arrays(table: Table, width: int, array: Callable[[int], Any]) -> Table:
+    """The table's scan must give the row number at the position after its `width` columns."""
+
+    def copies(positions: list[int]) -> "list[Array]":
+        """The caller may change their frame before a score is ranked."""
+        import numpy
+
+        return [numpy.array(array(position), dtype=numpy.float64) for position in positions]
+
+    return replace(table, row_number=Field(f"c{width}", "BIGINT", (width,)), arrays=copies)
 
 
 def types_of(blank: Any, place: str, reading: Reading) -> list[Any]:
@@ -76,6 +91,8 @@ def polars_table(frame: "pl.DataFrame | pl.LazyFrame", place: str, reading: Read
     dtypes = [casts.get(type(dtype), dtype) for dtype in schema.dtypes()]
 
     def column(position: int) -> pl.Expr:
+        if position == len(dtypes):
+            return pl.int_range(pl.len()).alias(f"c{position}")
         values, dtype = pl.nth(position), schema.dtypes()[position]
         values = values.map_elements(spelled, pl.String) if dtype == pl.Object else values.cast(dtypes[position])
         return values.alias(f"c{position}")
@@ -85,7 +102,8 @@ def polars_table(frame: "pl.DataFrame | pl.LazyFrame", place: str, reading: Read
         return registered(Batches(chosen) if isinstance(chosen, pl.LazyFrame) else ArrowStream(chosen), reading)
 
     blank = pl.DataFrame(schema={f"c{position}": dtype for position, dtype in enumerate(dtypes)})
-    return frame_table(schema.names(), types_of(ArrowStream(blank), place, reading) if dtypes else [], place, scan)
+    table = frame_table(schema.names(), types_of(ArrowStream(blank), place, reading) if dtypes else [], place, scan)
+    return table if isinstance(frame, pl.LazyFrame) else with_arrays(table, len(dtypes), frame.to_series)
 
 
 def arrow_file_tables(files: Sequence[File], reading: Reading) -> list[Table]:
@@ -121,6 +139,8 @@ def pandas_table(frame: Any, place: str, reading: Reading) -> Table:
     native = [position for position, dtype in enumerate(frame.dtypes) if is_native(dtype)]
 
     def column(position: int) -> Any:
+        if position == len(names):
+            return pandas.Series(range(len(frame)))
         values = frame.iloc[:, position]
         if position in native or pandas.api.types.infer_dtype(values) == "string":
             return values
@@ -129,13 +149,14 @@ def pandas_table(frame: Any, place: str, reading: Reading) -> Table:
     def scan(positions: tuple[int, ...]) -> str:
         chosen = {f"c{position}": column(position).reset_index(drop=True) for position in positions}
         name = registered(pandas.DataFrame(chosen, copy=False), reading)
-        casts = (f"c{at}" if at in native else f"c{at}::varchar as c{at}" for at in positions)
+        casts = (f"c{at}" if at in native or at == len(names) else f"c{at}::varchar as c{at}" for at in positions)
         return f"(select {', '.join(casts)} from {name})"
 
     with explaining({}, place):
         blank = frame.iloc[:0, native].set_axis([f"c{position}" for position in native], axis=1)
         types = dict(zip(native, reading.connection.from_df(blank).types if native else [], strict=True))
-    return frame_table(names, [types.get(position, VARCHAR) for position in range(len(names))], place, scan)
+    table = frame_table(names, [types.get(position, VARCHAR) for position in range(len(names))], place, scan)
+    return with_arrays(table, len(names), lambda position: frame.iloc[:, position].astype("float64"))
 
 
 def is_native(dtype: Any) -> bool:

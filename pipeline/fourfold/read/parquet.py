@@ -2,12 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
-from fourfold.read.failures import explaining
+from fourfold.read.failures import DAMAGED, explaining, unreadable
 from fourfold.read.files import File
 from fourfold.read.paths import path_list
 from fourfold.read.source import Reading
-from fourfold.read.tables import Table, fields_of, numbered
+from fourfold.read.tables import Field, Table, fields_of, numbered
+
+if TYPE_CHECKING:
+    from fourfold.arrays import Array
+
+WORTH_POLARS = 10_000_000  # bytes
 
 
 def parquet_tables(files: Sequence[File], reading: Reading) -> list[Table]:
@@ -32,4 +39,20 @@ def parquet_table(files: Sequence[File], reading: Reading) -> Table:
     columns = ", ".join(numbered(len(first.columns)))
     scan = f"read_parquet({path_list(paths)}, hive_partitioning = false) as parquet({columns})"
     fields = fields_of(first.columns, first.types, files[0].place)
-    return Table([file.place for file in files], fields, lambda _: scan, paths)
+    table = Table([file.place for file in files], fields, lambda _: scan, paths)
+    if len(files) == 1:
+        table.row_number, table.arrays = Field("file_row_number", "BIGINT"), partial(read_arrays, files[0])
+    return table
+
+
+def read_arrays(file: File, positions: list[int]) -> "list[Array] | None":
+    """polars reads many columns into arrays several times faster than DuckDB, but is slow to import."""
+    if file.size < WORTH_POLARS:
+        return None
+    import polars as pl
+
+    try:
+        frame = pl.scan_parquet(file.opened, glob=False, hive_partitioning=False).select(pl.nth(positions)).collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise unreadable(file.place, error, DAMAGED) from error
+    return [frame.drop_in_place(name).cast(pl.Float64).to_numpy() for name in frame.columns]

@@ -1,15 +1,21 @@
 """What every reader gives: rows to aggregate."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import duckdb
 
 from fourfold.engine import Connection
 from fourfold.errors import FourfoldError, InputError
 from fourfold.job import Job
+
+if TYPE_CHECKING:
+    from fourfold.arrays import Array
+
+ROW_NUMBER = "\0row"  # No column can have this name.
 
 
 @dataclass
@@ -41,6 +47,13 @@ class Source(ABC):
 
         The query may be run more than once.
         """
+
+    def arrays(self, columns: Sequence[str]) -> "list[Array] | None":
+        """These columns of floats as doubles, with NaN for NULL, if the source can give them faster than SQL.
+
+        Then `select` also knows the column ROW_NUMBER, which is each row's place in them.
+        """
+        return None
 
     def run(self, query: str) -> str:
         """Run a query built on `select` where the data is. Gives a relation for one FROM clause in DuckDB."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
@@ -9,8 +10,11 @@ from duckdb.sqltypes import DuckDBPyType
 from fourfold.engine import identifier, literal
 from fourfold.errors import FourfoldError, InputError, listing, shown
 from fourfold.read.failures import explained, refusal
-from fourfold.read.source import Reading, Source
+from fourfold.read.source import ROW_NUMBER, Reading, Source
 from fourfold.spelling import name_key
+
+if TYPE_CHECKING:
+    from fourfold.arrays import Array
 
 INTEGERS = {sign + size for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT")}
 NO_TYPE = '"NULL"'
@@ -34,6 +38,8 @@ class Table:
     scan: Callable[[list[int]], str]  # what follows FROM, given the positions that are needed
     paths: Sequence[str] = field(default_factory=list)  # what DuckDB opens for each place
     empty_is_null: bool = False
+    row_number: Field | None = None
+    arrays: "Callable[[list[int]], list[Array] | None] | None" = None  # by position: see Source.arrays
 
 
 def numbered(count: int) -> list[str]:
@@ -96,6 +102,7 @@ class Tables(Source):
         for index, table in enumerate(tables):
             self.add_fields(index, table)
         self.columns = {column: self.type_of(column) for column in self.fields}
+        self.fields[ROW_NUMBER] = [table.row_number for table in tables]
 
     def add_fields(self, index: int, table: Table) -> None:
         respelled = {name_key(name): name for name in self.fields if name not in table.fields}
@@ -122,6 +129,14 @@ class Tables(Source):
         chosen = ", ".join(f"{aliases[column]} as {identifier(alias)}" for alias, column in columns.items())
         return f"select {chosen} from ({rows}){condition}"
 
+    def arrays(self, columns: Sequence[str]) -> "list[Array] | None":
+        table, *others = self.tables
+        if others or not table.arrays:
+            return None
+        fields = [table.fields[column] for column in columns]
+        are_plain = all(found.sql == f"c{found.positions[0]}" for found in fields)
+        return table.arrays([found.positions[0] for found in fields]) if are_plain else None
+
     def check(self, column: str) -> None:
         places_by_type: dict[str, str] = {}
         for table, found in zip(self.tables, self.fields[column], strict=True):
@@ -138,7 +153,7 @@ class Tables(Source):
     def rows_of(self, index: int, aliases: Mapping[str, str]) -> str:
         chosen, positions = [], set[int]()
         for column, alias in aliases.items():
-            found, wanted = self.fields[column][index], self.columns[column]
+            found, wanted = self.fields[column][index], self.type_of(column)
             assert found is not None
             value = f"({found.sql})"
             if found.type != wanted:  # By way of text, the FLOAT 0.7 becomes the DOUBLE 0.7.

@@ -46,11 +46,27 @@ def create_tables(connection: Connection, names: Iterable[str], temporary: bool 
         run_often(connection, f"create {kind} {name} ({tables()[name]})")
 
 
+def insert(connection: Connection, table: str, query: str) -> None:
+    run_often(connection, f"insert into {table} by name {query}")
+
+
+def replace_by_view(connection: Connection, table: str, query: str) -> None:
+    """An empty temporary table becomes a view of the rows that `insert` would give it."""
+    empty, given = connection.table(table), connection.sql(query).columns
+    columns = [
+        f"{name if name in given else 'null'}::{kind} as {name}"
+        for name, kind in zip(empty.columns, empty.types, strict=True)
+    ]
+    connection.execute(
+        f"drop table temp.{table}; create temp view {table} as select {', '.join(columns)} from ({query})"
+    )
+
+
 @cache
 def views(shape: str) -> list[dict[str, Any]]:
     """For a shape in JSON, each with the keys of the macro `view`."""
     needs = Shape.from_json(shape).for_sql()
-    return [*macros.row_views(needs), *macros.count_views(needs), *macros.score_views()]
+    return [*macros.row_views(needs), *macros.count_views(needs), *macros.ranking_views(), *macros.score_views()]
 
 
 @cache

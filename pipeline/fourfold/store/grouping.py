@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from fourfold.engine import identifier
+from fourfold.engine import identifier, literal
 
 
 @dataclass(frozen=True)
@@ -11,6 +11,13 @@ class Grouping:
     """Key expressions under generated aliases. Users' names appear only in a query's last SELECT."""
 
     expressions: Mapping[str, str] = field(default_factory=dict)  # over a row of fourfold_groups, by the name shown
+
+    @classmethod
+    def by_slice(cls, name: str) -> "Grouping":
+        return cls({name: f"slices[{literal(name)}]"})
+
+    def is_by_slice(self, name: str) -> bool:
+        return self.definitions == self.by_slice(name).definitions
 
     def __bool__(self) -> bool:
         return bool(self.expressions)

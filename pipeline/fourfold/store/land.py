@@ -1,7 +1,7 @@
 """Land a staged run: check it against what its models hold, and add its rows. Nothing that is there changes."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -11,12 +11,12 @@ from fourfold.errors import counted, listing, shown
 from fourfold.periods import span
 from fourfold.sql_models import render
 from fourfold.store import guards
+from fourfold.store.catalog import insert, replace_by_view
 from fourfold.store.history import Origin, newest_runs, refuse_taken_name
 from fourfold.store.models import Model, read_models
+from fourfold.store.scores import SCORE_TABLES, land_scores
 from fourfold.store.selection import Selection
 from fourfold.store.shape import Shape, carried_column
-
-CACHE_TABLES = ("fourfold_score_cache", "fourfold_threshold_cache")
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Ground:
     first_group_id: int = 1
     models: Sequence[Model] = ()  # those of the run's that the store has
     shape: Shape | None = None
-    uncopied: Collection[str] = ()  # tables for which a view of the staged rows will do, as those last as long
+    is_lasting: bool = True  # or else as short-lived as the staged rows, so that a view of those will do
 
     def spelling(self, name: str) -> str:
         return self.shape.spelling(name) if self.shape else name
@@ -35,8 +35,8 @@ class Ground:
 
 def written_tables(staged: Staged) -> list[str]:
     """Those that a run fills in an empty store."""
-    caches = CACHE_TABLES if "fourfold_scores" in staged.queries else ()
-    return ["fourfold_runs", "fourfold_groups", *staged.queries, *caches]
+    scores = ["fourfold_classes", *SCORE_TABLES] if staged.scores else []
+    return ["fourfold_runs", "fourfold_groups", *staged.queries, *scores]
 
 
 def land(connection: Connection, staged: Staged, origin: Origin, ground: Ground) -> tuple[Selection, list[str]]:
@@ -55,22 +55,22 @@ def land(connection: Connection, staged: Staged, origin: Origin, ground: Ground)
     listed = ", ".join(f"({', '.join(row.values())})" for row in described)
     connection.execute(f"insert into fourfold_runs ({', '.join(described[0])}) values {listed}")
     group_ids = add_groups(connection, staged, ground, slices)
-    for table in staged.queries:
-        query = rows_to_add(connection, table, staged, group_ids)
-        if table in ground.uncopied:
-            replace_by_view(connection, table, query)
-        else:
-            run_often(connection, f"insert into {table} by name {query}")
+    for table, query in staged.queries.items():
+        carried = staged.carried if table == "fourfold_examples" else {}
+        for name, kind in carried.values():
+            connection.execute(f"alter table {table} add column if not exists {carried_column(name, kind)} {kind}")
+        is_copied = ground.is_lasting or table == "fourfold_counts"
+        (insert if is_copied else replace_by_view)(connection, table, with_group_ids(query, staged, group_ids, carried))
 
     models = [Model(one.name, one.definition, ground.run_id, slices) for one in staged.models]
     if ground.models:
         models = read_models(connection, [one.name for one in staged.models])
-    if "fourfold_scores" in staged.queries or any(model.definition.scored for model in ground.models):
-        from fourfold.store import score_cache
-
-        for current in Selection(connection, models, group_ids=None if ground.models else group_ids).each():
-            score_cache.refresh(current, staged.window)
-    return Selection(connection, models, staged.window, ground.run_id, group_ids=group_ids), notes
+    landed = Selection(connection, models, staged.window, ground.run_id, group_ids=group_ids)
+    if staged.scores:
+        land_scores(
+            landed, staged.scores, with_group_ids(staged.scores.examples, staged, group_ids, {}), ground.is_lasting
+        )
+    return landed, notes
 
 
 def run_row(model: StagedModel, staged: Staged, origin: Origin, ground: Ground, size_before: int) -> dict[str, str]:
@@ -93,7 +93,7 @@ def run_row(model: StagedModel, staged: Staged, origin: Origin, ground: Ground, 
         "slices": [ground.spelling(name) for name in definition.slices],
         "positive": definition.positive,
         "negative": model.negative,
-        "unit_weights": staged.unit_weights,
+        "unit_weights": staged.scores is None or staged.scores.unit_weights,
     }
     carried = [
         f"({literal(name)}, {literal(kind)}, {literal(carried_column(name, kind))})"
@@ -118,31 +118,16 @@ def add_groups(connection: Connection, staged: Staged, ground: Ground, slices: l
     return range(ground.first_group_id, ground.first_group_id + count)
 
 
-def rows_to_add(connection: Connection, table: str, staged: Staged, group_ids: range) -> str:
-    """A query for the staged rows with the id of their group. The table gains the carried columns that it lacks."""
-    carried = staged.carried if table == "fourfold_examples" else {}
+def with_group_ids(query: str, staged: Staged, group_ids: range, carried: Mapping[str, tuple[str, str]]) -> str:
+    """Staged rows with the id of their group in place of its keys, and their carried columns as they are stored."""
     columns = ["groups.group_id" if staged.keys else f"{group_ids[0]} as group_id"]
-    for alias, (name, kind) in carried.items():
-        connection.execute(f"alter table {table} add column if not exists {carried_column(name, kind)} {kind}")
-        columns.append(f"landed.{alias}::{kind} as {carried_column(name, kind)}")
+    columns += [f"landed.{alias}::{kind} as {carried_column(name, kind)}" for alias, (name, kind) in carried.items()]
     left_out = ", ".join([*staged.keys, *carried])
     columns.append(f"landed.* exclude ({left_out})" if left_out else "landed.*")
-    query = f"select {', '.join(columns)} from ({staged.queries[table]}) as landed"
+    query = f"select {', '.join(columns)} from ({query}) as landed"
     if staged.keys:
         query += f" join staged_keys as groups on {render('same', staged.keys, 'landed', 'groups')}"
     return query
-
-
-def replace_by_view(connection: Connection, table: str, query: str) -> None:
-    """The empty table becomes a view of the rows that inserting the query by name would give it."""
-    empty, given = connection.table(table), connection.sql(query).columns
-    columns = [
-        f"{name if name in given else 'null'}::{kind} as {name}"
-        for name, kind in zip(empty.columns, empty.types, strict=True)
-    ]
-    connection.execute(
-        f"drop table temp.{table}; create temp view {table} as select {', '.join(columns)} from ({query})"
-    )
 
 
 def supersede(replaced: Selection, by_run: int) -> list[str]:

@@ -48,12 +48,6 @@ class Selection:
     def has_several(self) -> bool:
         return len(self.models) > 1
 
-    @property
-    def is_everything(self) -> bool:
-        """Whether these are all the models' current rows, as the score cache has them."""
-        is_current = self.run_id is None or not self.is_superseded
-        return is_current and not self.window and self.before_run is None and self.condition == "true"
-
     def each(self) -> list["Selection"]:
         return [self.narrowed(models=[model]) for model in self.models] if self.has_several else [self]
 
@@ -76,6 +70,11 @@ class Selection:
             groups = f"fourfold_groups where run_id = {self.run_id} and"
         names = is_in("model", [model.name for model in self.models])
         return f"(select * from {groups} {names} and {self.window.holds('period')} and {self.condition})"
+
+    def newest_runs(self) -> str:
+        """The rows of fourfold_runs that define the models."""
+        chosen = ", ".join(f"({model.newest_run}, {literal(model.name)})" for model in self.models)
+        return f"(from fourfold_runs where (run_id, model) in ({chosen}))"
 
     def rows(self, table: str, columns: Sequence[str] = ()) -> str:
         """The rows of a table that belong to those groups, with these columns of each row's group."""

@@ -20,6 +20,7 @@ from fourfold.store.file import StoreFile, copy_database
 from fourfold.store.history import Origin, read_history
 from fourfold.store.land import Ground, written_tables
 from fourfold.store.models import read_models
+from fourfold.store.scores import store_held_scores
 from fourfold.store.shape import Shape, read_shape
 from fourfold.store.transaction import Change, changing
 from fourfold.store.upkeep import Deleted
@@ -99,6 +100,7 @@ class MemoryStore(Store):
             if not self.has_views:
                 with SHARED_LOCK:
                     add_shared_macros()
+                store_held_scores(connection)
                 catalog.create_temporary_views(connection, read_shape(connection, Shape()))
                 self.has_views = True
             yield connection
@@ -109,7 +111,7 @@ class MemoryStore(Store):
     @contextmanager
     def landing(self, staged: Staged) -> Iterator[Ground]:
         catalog.create_tables(self.connection, written_tables(staged), temporary=True)
-        yield Ground(uncopied=upkeep.ROW_TABLES)  # Copying them would take as long as all the rest.
+        yield Ground(is_lasting=False)
 
 
 class FileStore(Store):

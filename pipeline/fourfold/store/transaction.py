@@ -64,6 +64,7 @@ def rank_again_if_changed(connection: Connection, meta: Meta) -> str | None:
 
     digest = score_cache.formulas_digest(connection)
     if digest != meta.score_digest:
+        connection.execute("delete from fourfold_score_cache")
         for model in scored:
-            score_cache.refresh(Selection(connection, [model]))
+            score_cache.fill(Selection(connection, [model]))
     return digest

@@ -7,12 +7,12 @@ from fourfold.engine import Connection, is_in, literal, rows, values
 from fourfold.errors import InputError, listing, shown
 from fourfold.periods import Window, spelled
 from fourfold.sql_models import render
-from fourfold.store.land import CACHE_TABLES
 from fourfold.store.models import read_models
+from fourfold.store.scores import SCORE_TABLES
 from fourfold.store.selection import Selection
 from fourfold.store.transaction import Change
 
-ROW_TABLES = ("fourfold_scores", "fourfold_examples")
+ROW_TABLES = (*SCORE_TABLES, "fourfold_examples")
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,11 @@ def prune(connection: Connection, keep: int) -> Deleted:
 
 
 def drop_model(connection: Connection, model: str) -> Deleted:
-    for table in CACHE_TABLES:
-        connection.execute(f"delete from {table} where model = ?", [model])
     return Deleted(delete_runs(connection, f"model = {literal(model)}"))
 
 
 def drop_run(connection: Connection, run_id: int, change: Change) -> Deleted:
     """What the run had superseded is current again, in each of its models."""
-    from fourfold.store import score_cache
-
     landed = rows(
         connection, "select model, since, until, slices, carried from fourfold_runs where run_id = ?", [run_id]
     )
@@ -58,12 +54,8 @@ def drop_run(connection: Connection, run_id: int, change: Change) -> Deleted:
     change.forgotten += [*landed[0]["slices"], *(column["name"] for column in landed[0]["carried"])]
     delete_runs(connection, f"run_id = {run_id}")
     revive(connection, run_id, f"{is_in('model', names)} and run_id < {run_id} and {window.holds('period')}")
-    for table in CACHE_TABLES:
-        connection.execute(f"delete from {table} where {is_in('model', names)}")
     for model in read_models(connection, names):
-        current = Selection(connection, [model])
-        refuse_mixed_runs(current, run_id)
-        score_cache.refresh(current)
+        refuse_mixed_runs(Selection(connection, [model]), run_id)
     return Deleted([run_id])
 
 
@@ -112,5 +104,8 @@ def delete_runs(connection: Connection, chosen: str) -> list[int]:
             connection.execute(
                 f"delete from {table} where group_id in (select group_id from fourfold_groups where {chosen})"
             )
-        connection.execute(f"delete from fourfold_groups where {chosen}; delete from fourfold_runs where {chosen}")
+        for table in ("fourfold_score_cache", "fourfold_groups", "fourfold_runs"):
+            connection.execute(f"delete from {table} where {chosen}")
+        scored = "select unnest(json_extract_string(definition, '$.scored[*]')) from fourfold_runs"
+        connection.execute(f"delete from fourfold_classes where class not in ({scored})")
     return doomed

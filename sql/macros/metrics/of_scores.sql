@@ -29,9 +29,10 @@
 {% macro metrics_of_scored_classes() %}
 {% set metric, ratio = fourfold.metric, fourfold.ratio %}
 
-{# Scores that add up to more than 1 would earn a low loss by being high for every class. #}
+{# Scores that add up to more than 1 would earn a low loss by being high for every class.
+   A class has a `brier` only if its scores are probabilities. #}
 {% set log_loss -%}
-case when count(log_loss) = count(*) and (count(true_class_loss) = 0 or sum(score_sum) <= 1.05 * sum(support))
+case when count(brier) = count(*) and (count(true_class_loss) = 0 or sum(score_sum) <= 1.05 * sum(support))
     then coalesce({{ ratio('sum(true_class_loss)', 'sum(support)') }}, avg(log_loss) filter (where listed))
 end
 {%- endset %}

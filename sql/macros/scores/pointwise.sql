@@ -5,8 +5,9 @@
 -ln(case when {{ chance_of_truth }} < power(2, -52) then power(2, -52) else {{ chance_of_truth }} end)
 {%- endmacro %}
 
-{# One row per group and tenth of 0 to 1, with 1.0 in the last. Scores outside that range fall in bin NULL. #}
-{% macro bins(scores, keys) %}
+{# One row per group and tenth of 0 to 1, with 1.0 in the last. Scores outside that range fall in bin NULL.
+   Unless `binned`, there is one bin, which is quicker and serves all but `ece`. #}
+{% macro bins(scores, keys, binned=true) %}
 with examples as (
     select
         {{ fourfold.leading(keys) }}score, n, weight,
@@ -18,7 +19,8 @@ with examples as (
 -- This step does as little as it can for each of millions of rows. The next works on a handful.
 tenths as (
     select
-        {{ fourfold.leading(keys) }}floor(score * 10) as tenth,
+        {{ fourfold.leading(keys) }}{{ 'try_cast(floor(score * 10) as tinyint)' if binned else 0 }} as tenth,
+        min(score) as lowest,
         max(score) as highest,
         sum(n) as n,
         sum(weight) as weight,
@@ -31,7 +33,7 @@ tenths as (
 )
 
 select
-    {{ fourfold.leading(keys) }}case when tenth >= 0 and highest <= 1 then least(tenth, 9) end as bin,
+    {{ fourfold.leading(keys) }}case when lowest >= 0 and highest <= 1 then least(tenth, 9) end as bin,
     sum(n)::bigint as n,
     sum(weight) as weight,
     sum(positives) as positives,
@@ -43,7 +45,7 @@ group by {{ fourfold.leading(keys) }}bin
 {% endmacro %}
 
 {# One row per group. The metrics are NULL unless all its scores are probabilities. #}
-{% macro pointwise(scores, keys) %}
+{% macro pointwise(scores, keys, binned=true) %}
 select
     {{ fourfold.leading(keys) }}
     {% for metric in fourfold.metrics_of_scores() if metric.ranked is not defined -%}
@@ -51,20 +53,28 @@ select
     {% endfor -%}
     sum(positives) as support,
     sum(score_sum) as score_sum
-from ({{ fourfold.bins(scores, keys) }}) as bins
+from ({{ fourfold.bins(scores, keys, binned) }}) as bins
 {{ fourfold.group_by(keys) }}
 {% endmacro %}
 
-{# One row per group of multi-class scores: sums over the examples whose true class it is, which have `class_rank`. #}
+{# One row per group of multi-class scores: sums over the examples whose true class it is, which have a `true_rank`. #}
 {% macro true_class(scores, keys) %}
 select
     {{ fourfold.leading(keys) }}
     sum(weight * {{ fourfold.loss('score') }}) as true_class_loss,
-    sum(weight * (class_rank <= 2)::integer) as in_top_2,
-    sum(weight * (class_rank <= 5)::integer) as in_top_5
+    sum(weight * (true_rank <= 2)::integer) as in_top_2,
+    sum(weight * (true_rank <= 5)::integer) as in_top_5
 from {{ scores }}
-where class_rank > 0
+where true_rank > 0
 {{ fourfold.group_by(keys) }}
+{% endmacro %}
+
+{# One row per group, with the columns of both. Where no score `has_ranks`, saying so spares a scan. #}
+{% macro unranked(scores, keys, binned=true, has_ranks=true) %}
+select pointwise.*, true_class.true_class_loss, true_class.in_top_2, true_class.in_top_5
+from ({{ fourfold.pointwise(scores, keys, binned) }}) as pointwise
+left join ({{ fourfold.true_class(scores, keys) }}{{ 'limit 0' if not has_ranks }}) as true_class
+    on {{ fourfold.same(keys, 'pointwise', 'true_class') }}
 {% endmacro %}
 
 {# One row per group and bin, for groups whose scores all lie in 0 to 1. #}
@@ -75,11 +85,4 @@ select
     {{ fourfold.ratio('positives', 'weight') }} as positive_share
 from ({{ fourfold.bins(scores, keys) }}) as bins
 qualify bool_and(bin is not null) over ({{ fourfold.partition(keys) }})
-{% endmacro %}
-
-{# One row per group, class and score. Rounded scores repeat, so this makes them far fewer. #}
-{% macro pooled_scores(scores, keys) %}
-select {{ fourfold.leading(keys) }}class, is_positive, score, class_rank, sum(n)::bigint as n, sum(weight) as weight
-from {{ scores }}
-group by {{ fourfold.leading(keys) }}class, is_positive, score, class_rank
 {% endmacro %}

@@ -37,32 +37,18 @@ from {{ points }}
 {{ fourfold.group_by(keys) }}
 {% endmacro %}
 
-{# One row per point: the fourfold table of flagging every score at or above its own. #}
-{% macro cutoffs(points, keys) %}
+{# One row per group: all that is known of a scored class. `unranked` is a relation of that model. #}
+{% macro scored_classes(unranked, points, keys) %}
 select
-    {{ fourfold.leading(keys) }}score as threshold,
-    tp::double as tp,
-    fp::double as fp,
-    {{ fourfold.rest('positives', 'tp') }}::double as fn,
-    {{ fourfold.rest('negatives', 'fp') }}::double as tn
-from {{ points }}
+    unranked.*,
+    {% for metric in fourfold.metrics_of_scores() if metric.ranked is defined -%}
+    ranked.{{ metric.name }}{{ ',' if not loop.last }}
+    {% endfor %}
+from {{ unranked }} as unranked
+left join ({{ fourfold.ranked(points, keys) }}) as ranked on {{ fourfold.same(keys, 'unranked', 'ranked') }}
 {% endmacro %}
 
-{# The same rows, and for each group one that flags nobody, where the ROC curve starts. #}
-{% macro from_the_origin(cutoffs, keys) %}
-select {{ fourfold.leading(keys) }}threshold, tp, fp, fn, tn from {{ cutoffs }}
-union all
-select {{ fourfold.leading(keys) }}null as threshold, 0 as tp, 0 as fp, max(tp) as fn, max(fp) as tn
-from {{ cutoffs }}
-{{ fourfold.group_by(keys) }}
-{% endmacro %}
-
-{# The same rows with every rate. #}
-{% macro threshold_metrics(cutoffs) %}
-{{ fourfold.class_metrics('(select *, tp + fn as support, tp + fp as flagged from ' ~ cutoffs ~ ') as counts') }}
-{% endmacro %}
-
-{# One row per group. `classes` has the keys and the columns of fourfold_score_cache. #}
+{# One row per group. `classes` has the keys, the columns of `scored_classes`, and `listed`. #}
 {% macro score_summary(classes, keys) %}
 select
     {{ fourfold.leading(keys) }}

@@ -1,26 +1,31 @@
-{# Sorting outside SQL needs each score's group and class as one small number, its slot.
-   `groups` has `group_id` and the keys. #}
+{# Sorting outside SQL needs each score's group and class as one small number, its slot. #}
 
-{# One row per value of the keys and class. #}
-{% macro slots(groups, keys, classes) %}
-select row_number() over (order by {{ fourfold.leading(keys) }}class) - 1 as slot, *
-from unnest({{ classes }}) as classes (class)
-{% if keys %}cross join (select distinct {{ keys | join(', ') }} from {{ groups }}) as present{% endif %}
+{# One row per group. Those with equal keys share a `number`, from 0. `groups` has `group_id` and the keys. #}
+{% macro numbered(groups, keys) %}
+select *, dense_rank() over ({% if keys %}order by {{ keys | join(', ') }}{% endif %}) - 1 as number from {{ groups }}
 {% endmacro %}
 
-{# The scores, each with its slot in the table `fourfold_slots`. #}
-{% macro slotted_scores(scores, groups, keys, class_count, type) %}
+{# One row per class and number, of which there are `count`. #}
+{% macro slots(numbered, keys, count, classes) %}
+select (place - 1) * {{ count }} + number as slot, {{ fourfold.leading(keys) }}class
+from unnest({{ classes }}) with ordinality as classes (class, place)
+cross join (select distinct {{ fourfold.leading(keys) }}number from {{ numbered }}) as numbers
+{% endmacro %}
+
+{# Stored scores with their slots, from the tables that hold the two above. #}
+{% macro slotted_scores(scores, by_group, by_class, type) %}
 with firsts as (
-    select groups.group_id, slots.slot as first_slot
-    from {{ groups }} as groups
-    inner join fourfold_slots as slots on {{ fourfold.same(keys, 'groups', 'slots') }}
-    where slots.slot % {{ class_count }} = 0
-),
+    select class_id, min(slot) as first_slot
+    from fourfold_slots
+    inner join fourfold_classes using (class)
+    group by class_id
+)
 
-places as (select class, slot as place from fourfold_slots where slot < {{ class_count }})
-
-select ({{ 'first_slot' if keys else 0 }} + {{ 'place' if class_count > 1 else 0 }})::{{ type }} as slot, scores.*
+select
+    ({{ 'number' if by_group else 0 }} + {{ 'first_slot' if by_class else 0 }})::{{ type }} as slot,
+    true_rank >= 0 as is_positive,
+    scores.*
 from {{ scores }} as scores
-{% if keys %}inner join firsts on scores.group_id = firsts.group_id{% endif %}
-{% if class_count > 1 %}inner join places on scores.class = places.class{% endif %}
+{% if by_group %}inner join fourfold_numbers using (group_id){% endif %}
+{% if by_class %}inner join firsts using (class_id){% endif %}
 {% endmacro %}

@@ -5,8 +5,7 @@
 {% set rates = dict(counts, **meanings(fourfold.rates_of_a_class())) %}
 {% set overall = meanings(fourfold.metrics_of_a_model()) %}
 
-{% set slices = '(select group_id, model, unnest(map_keys(slices)) as slice_by, unnest(map_values(slices)) as slice'
-    ~ ' from fourfold_current_groups)' %}
+{% set slices = fourfold.slices_of('fourfold_current_groups') %}
 {% set slice_keys = ['model', 'slice_by', 'slice'] %}
 {% set by_model = ('predictions', ['model'], shape) %}
 {% set by_slice = ('(' ~ fourfold.pairs_in(slices, slice_keys, shape.merged) ~ ') as sliced', slice_keys, shape) %}
@@ -54,7 +53,7 @@ select * from ({{ fourfold.class_intervals('counts', ['model']) }}) as intervals
 
 {# A model of counts over stored rows. The first key says whose listed classes apply: the model's, or the run's. #}
 {% macro stored(model, rows, keys, shape) %}
-{% set runs = '(select ' ~ keys[0] ~ ', arg_max(classes, run_id) as classes from fourfold_runs group by all) as runs' %}
+{% set runs = fourfold.newest_classes(keys[0]) ~ ' as runs' %}
 {% set steps -%}
 pairs as ({{ fourfold.pooled(rows, keys, shape.sets) | indent(4) }}),
 

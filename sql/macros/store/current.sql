@@ -55,6 +55,16 @@ from fourfold_counts
 inner join {{ groups }} as groups using (group_id)
 {% endmacro %}
 
+{# A relation with one row per group and slice column. #}
+{% macro slices_of(groups) -%}
+(select group_id, model, unnest(map_keys(slices)) as slice_by, unnest(map_values(slices)) as slice from {{ groups }})
+{%- endmacro %}
+
+{# A relation with the listed `classes` of each model, or of each run. #}
+{% macro newest_classes(key) -%}
+(select {{ key }}, arg_max(classes, run_id) as classes from fourfold_runs group by all)
+{%- endmacro %}
+
 {# One row per class that these runs listed, with the key that tells the runs apart. #}
 {% macro listed_classes(runs, key) %}
 select {{ key }}, unnest(classes) as class, generate_subscripts(classes, 1) as position from {{ runs }}

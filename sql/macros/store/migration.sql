@@ -11,8 +11,9 @@ alter table fourfold_meta add column score_digest varchar;
 {% for table in ['runs', 'examples', 'scores'] %}
 alter table fourfold_{{ table }} rename to fourfold_old_{{ table }};
 {% endfor %}
-{% for table in ['runs', 'groups', 'superseded', 'counts', 'examples', 'scores'] %}
-create table fourfold_{{ table }} ({{ tables['fourfold_' ~ table] }});
+drop table fourfold_score_cache;
+{% for table, columns in tables.items() if table != 'fourfold_meta' %}
+create table {{ table }} ({{ columns }});
 {% endfor %}
 {% for _, stored in carried %}
 alter table fourfold_examples add column {{ stored }} varchar;
@@ -78,9 +79,22 @@ from fourfold_old_groups
 left join ({{ fourfold.covered_groups('fourfold_groups') }}) using (group_id)
 where superseded;
 
+insert into fourfold_classes
+select row_number() over (order by class), class from (select distinct class from fourfold_old_scores);
+
+{% set columns = 'class_id, true_rank, score' %}
+{% set scores %}
+(
+    select *, case when is_positive then coalesce(class_rank, 0) else -1 end as true_rank
+    from fourfold_old_scores
+    inner join fourfold_classes using (class)
+    where run_id in (select run_id from fourfold_runs where unit_weights = {})
+)
+{% endset %}
 {% for table, old, columns in [
     ('fourfold_counts', 'fourfold_folded', 'actual, predicted, n, weight, label_sets'),
-    ('fourfold_scores', 'fourfold_old_scores', 'class, is_positive, score, class_rank, n, weight'),
+    ('fourfold_scores', scores.format('true'), columns),
+    ('fourfold_weighted_scores', scores.format('false'), columns ~ ', n, weight'),
     ('fourfold_examples', 'fourfold_old_examples', 'id, actual, predicted, n, weight, score, scores'),
 ] %}
 insert into {{ table }} by name
@@ -89,7 +103,7 @@ from ({{ fourfold.keyed_as_in_1(old, slices, columns, carried if table == 'fourf
 inner join fourfold_old_groups as groups on {{ fourfold.same(keys, 'landed', 'groups') }};
 {% endfor %}
 
-{% for table in ['folded', 'listed', 'old_runs', 'old_examples', 'old_scores', 'old_groups'] %}
+{% for table in ['folded', 'listed', 'threshold_cache', 'old_runs', 'old_examples', 'old_scores', 'old_groups'] %}
 drop table fourfold_{{ table }};
 {% endfor %}
 {% endmacro %}

@@ -45,9 +45,10 @@ inner join fourfold_current_groups as groups using (group_id)
 {% endset %}
 
 {% set scores %}
-select model, run_id, period, class, is_positive, score, class_rank, n, weight{{ slice_columns }}
-from fourfold_scores
-inner join fourfold_current_groups as groups using (group_id)
+select
+    model, run_id, period, class, is_positive, score,
+    case when true_rank > 0 then true_rank end as class_rank, n, weight{{ slice_columns }}
+from ({{ fourfold.scores_in('fourfold_current_groups', ['model', 'run_id', 'period', 'slices']) }}) as groups
 {% endset %}
 
 {% set runs %}

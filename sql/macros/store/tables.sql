@@ -43,29 +43,31 @@ group_id bigint not null, id varchar not null, actual varchar, predicted varchar
 n bigint not null, weight double not null, score double, scores map(varchar, double)
 {% endset %}
 
-{# One row per scored class and labelled example, or per group of examples with equal scores. #}
+{# One row per class that has scores in any run. #}
+{% set classes %}class_id integer not null, class varchar not null{% endset %}
+
+{# One row per scored class and labelled example. `true_rank` is -1 unless the example has the class. Then it is the
+   rank of its score among the example's, or 0 where classes do not compete.
+   Finding a compression that hardly shrinks scores would take as long as all the rest of landing them. #}
 {% set scores %}
-group_id bigint not null, class varchar not null, is_positive boolean not null, score double not null,
-class_rank integer, n bigint not null, weight double not null
+group_id bigint not null using compression bitpacking, class_id integer not null using compression rle,
+true_rank integer not null using compression bitpacking, score double not null using compression uncompressed
 {% endset %}
 
-{# The one cache: what ranking the current scores gave. One row per scored class of a model, slice or period. #}
+{# The same for a run without `unit_weights`, where a row may stand for a group of examples with equal scores. #}
+{% set weighted_scores %}{{ scores }}, n bigint not null, weight double not null{% endset %}
+
+{# The one cache: the metrics of the scores that a run landed. One row per scored class of it, a slice or a period. #}
 {% set score_cache %}
-model varchar not null, slice_by varchar, slice varchar, period timestamp, class varchar not null,
-listed boolean not null, support double,
+run_id bigint not null, model varchar not null, slice_by varchar, slice varchar, period timestamp,
+class varchar not null, support double,
 roc_auc double, average_precision double, ks double, log_loss double, brier double, ece double,
 score_sum double, true_class_loss double, in_top_2 double, in_top_5 double
 {% endset %}
 
-{# The same cache, with one row per model, scored class and threshold. #}
-{% set threshold_cache %}
-model varchar not null, class varchar not null, threshold double not null,
-tp double not null, fp double not null, fn double not null, tn double not null
-{% endset %}
-
 {{ return(dict(
     fourfold_meta=meta, fourfold_runs=runs, fourfold_groups=groups, fourfold_superseded=superseded,
-    fourfold_counts=counts, fourfold_examples=examples, fourfold_scores=scores,
-    fourfold_score_cache=score_cache, fourfold_threshold_cache=threshold_cache,
+    fourfold_counts=counts, fourfold_examples=examples, fourfold_classes=classes, fourfold_scores=scores,
+    fourfold_weighted_scores=weighted_scores, fourfold_score_cache=score_cache,
 )) }}
 {% endmacro %}
