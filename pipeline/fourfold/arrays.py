@@ -62,8 +62,10 @@ def concatenated(parts: Sequence[Mapping[str, Array]]) -> Columns:
 @contextmanager
 def registered(connection: Connection, name: str, parts: Sequence[Mapping[str, Array]]) -> Iterator[None]:
     """The parts as one table."""
-    connection.register(name, concatenated(parts))
+    columns = concatenated(parts)
+    connection.register(name, columns)
     try:
         yield
     finally:
         connection.unregister(name)
+        columns.clear()  # An open transaction keeps what was registered.
