@@ -41,7 +41,6 @@ def test_the_positive_class_has_rows_in_a_batch_without_it_and_enters_no_average
     [
         ({"actual": [1, 2], "score": [0.1, 0.2]}, "--positive"),
         ({"actual": ["fraud", "ok"], "score": [0.1, 0.2], "positive": "frod"}, "not among the labels"),
-        ({"actual": [0, 1], "score": [-3, 4]}, "--threshold"),
         ({"actual": [0, 1, 1], "score": [0.1, np.inf, None]}, "in 2 rows"),
         ({"actual": [0, 1], "score": ["0.1", "high"]}, '"high"'),
         ({"source": {"actual": ["a", "c"], "p_a": [1, 0], "p_b": [0, 1]}, "scores": "p_*"}, 'actual class "c"'),

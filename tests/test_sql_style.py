@@ -9,7 +9,7 @@ from support import ROOT
 
 pytestmark = pytest.mark.services
 
-EVERY_STEP = Shape([Column("shop", is_slice=True)], sets=True, listed=True, merged={"m": "fraud"})
+EVERY_STEP = Shape([Column("shop", is_slice=True)], sets=True, listed=True, markers=True, merged={"m": "fraud"})
 # The views by slice, period and run are the same models with other keys. SQLFluff cannot parse the `lambda` of
 # the normal quantile, so the intervals are rendered without it.
 LEFT_OUT = ("slice_", "period_", "run_", "class_intervals")

@@ -1,7 +1,7 @@
 """Random sequences of run, drop, prune and export, against a few lines of plain Python that model the current rows."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import count
@@ -11,7 +11,7 @@ import pytest
 
 import fourfold
 from fourfold import InputError, evaluate
-from support import START
+from support import START, same_rows
 
 DB = "fourfold.duckdb"
 DAYS = 5
@@ -101,6 +101,7 @@ class Machine:
             "model", "period", "shop", "actual", "predicted", "n"
         )
         assert {row[:-1]: row[-1] for row in facts.rows()} == self.pairs()
+        self.check_scores(lambda view: pl.read_parquet(f"bi/{view}.parquet"))
 
     def pairs(self):
         return Counter(
@@ -121,14 +122,52 @@ class Machine:
         assert {row[:-1]: row[-1] for row in found.rows()} == self.pairs()
         expected = {(model, row[0], row[4], row[5]) for model in "mn" for row in current(self.runs, model)}
         assert sorted(store.sql("select model, id, score, run_id from examples").rows()) == sorted(expected)
-        aucs = {model: auc(rows) for model in "mn" if (rows := current(self.runs, model))}
-        assert dict(store.sql("select model, roc_auc from score_metrics").rows()) == pytest.approx(aucs)
+        self.check_scores(lambda view: store.sql(f"from {view}"))
+        for model in {run.model for run in self.runs}:  # fourfold's own sort, or the cache
+            for view, by in (
+                ("score_metrics", ()),
+                ("slice_score_metrics", "shop"),
+                ("period_score_metrics", "period"),
+            ):
+                found = store.score_metrics(model, by=by).rename({"shop": "slice"}, strict=False)
+                same_rows(found, store.sql(f"from {view} where model = '{model}'"), ["slice_by"])
+
+    def check_scores(self, read):
+        """`read` gives a view as a frame."""
+        labelled = [(model, *row) for model in "mn" for row in current(self.runs, model) if row[3]]
+        for view, column, key in (
+            ("score_metrics", "class", lambda row: "fraud"),
+            ("slice_score_metrics", "slice", lambda row: row[3]),
+            ("period_score_metrics", "period", lambda row: moment(row[2])),
+        ):
+            groups = defaultdict(list)
+            for row in labelled:
+                groups[row[0], key(row)].append(row[1:])
+            found = read(view).select("model", column, "roc_auc", "brier").rows()
+            assert len(found) == len(groups), view
+            for model, group, *values in found:
+                assert values == pytest.approx([auc(groups[model, group]), brier(groups[model, group])]), view
+        assert sorted(read("score_summary").select("model", "macro_roc_auc").rows()) == [
+            pytest.approx(row) for row in sorted(read("score_metrics").select("model", "roc_auc").rows())
+        ]
+        assert sorted(
+            read("threshold_metrics").drop_nulls("threshold").select("model", "threshold", "flagged").rows()
+        ) == [
+            (model, score, sum(other[0] == model and other[5] >= score for other in labelled))
+            for model, score in sorted((row[0], row[5]) for row in labelled)
+        ]
+        bins = {row[:2]: row[2] for row in read("calibration").select("model", "bin_low", "n").rows()}
+        assert bins == Counter((row[0], int(row[5] * 10) / 10) for row in labelled)
 
 
 def auc(rows):
     frauds, others = ([row[4] for row in rows if row[3] == label] for label in ("fraud", "ok"))
     wins = [fraud > other for fraud in frauds for other in others]
     return sum(wins) / len(wins) if wins else None
+
+
+def brier(rows):
+    return sum((row[4] - (row[3] == "fraud")) ** 2 for row in rows) / len(rows)
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))])

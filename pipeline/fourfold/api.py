@@ -74,7 +74,7 @@ class Result(Results[pl.DataFrame]):
                 selection = Selection(connection, models)
             else:
                 selection = self._select(connection, model, since, until)
-            return fetch(connection, query(selection, selection.grouping(by)))
+            return fetch(connection, query(selection if of_scores else selection.predicted(), selection.grouping(by)))
 
     def summary(
         self,

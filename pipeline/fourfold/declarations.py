@@ -10,6 +10,8 @@ from fourfold.sql_models import macros
 METRIC_VIEWS = ("summary", "score_summary", "class_metrics", "score_metrics")
 # Keys that stand beside slices in a report's JSON.
 REPORT_KEYS = ("by", "labelled", "labelled_share")
+# The metrics of counts that need no predictions.
+SIZES = ("n", "unlabelled", "classes", "support")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,11 @@ from fourfold.declarations import column_name
 from fourfold.spelling import name_key
 from fourfold.task import LABEL_PAIRS, TASKS, Task
 
+NO_THRESHOLD = (
+    "The scores leave 0 to 1 and have no threshold, so there are no counts, accuracy, precision or recall. "
+    "For those, run it with --threshold X; `fourfold threshold` finds a good one."
+)
+
 
 @dataclass(frozen=True)
 class Definition:
@@ -25,6 +30,7 @@ class Definition:
     threshold: float | None = None  # only where predictions come from scores
     thresholds: dict[str, float | None] = field(default_factory=dict)  # of labels with their own; None flags nobody
     probabilities: bool = False  # whether that threshold is the default, which holds only for scores in 0 to 1
+    predicts: bool = True  # False for a marker: scores outside 0 to 1 with no threshold, which have no counts
     score_digits: int | None = None
     options: dict[str, Any] = field(default_factory=dict)  # how the source was read, for later windows to inherit
 
@@ -81,6 +87,7 @@ class Definition:
             "positive class (--positive)": self.positive or "none",
             "scored classes (--score, --scores)": joined(sorted(self.scored)),
             "threshold (--threshold)": "none" if self.threshold is None else self.spelled_thresholds,
+            "prediction (--predicted, --threshold)": "a label" if self.predicts else "only a score",
             "rounding (--score-digits)": "none" if self.score_digits is None else str(self.score_digits),
         }
 

@@ -49,6 +49,9 @@ KINDS = {
     "scores": lambda: evaluate(tickets().drop("predicted"), score="p", positive=MARKUP, by="shop", time="ts"),
     "class scores": lambda: evaluate(**class_scores(12, 240)),
     "scores beyond 1": lambda: evaluate(actual=[0, 0, 1, 1], score=[-3.0, 2.0, 1.0, 40.0], threshold=100),
+    "marker": lambda: evaluate(
+        tickets().drop("predicted").with_columns(pl.col("p") * 90), score="p", positive=MARKUP, by="shop", time="ts"
+    ),
     "one score for all": lambda: evaluate(actual=[0, 1], score=[0.5, 0.5]),
     "scores of one class": lambda: evaluate(actual=[1, 1], score=[0.2, 0.9], positive=1),
     "weighted": lambda: evaluate(tickets(), weight="w", score="p", positive=MARKUP, by="shop", time="ts", beta=2),

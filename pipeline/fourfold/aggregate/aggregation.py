@@ -46,6 +46,7 @@ class Aggregation(ABC):
         self.scored: dict[str, str] = {}  # the class of each score column
         self.sides: Sides | None = None
         self.seen: dict[str, set[str]] = {}  # the classes of each model
+        self.predicts = True  # until its scores show that the default threshold does not fit them
         self.carried_types = self.storable_types()
 
     @abstractmethod
@@ -106,6 +107,14 @@ class Aggregation(ABC):
         if others and self.plan.threshold is not None and (OTHER_LABELS not in self.job.thresholds or inherited):
             flags["outside"] = " or ".join(f"{alias} not between 0 and 1" for alias in others)
         return flags
+
+    def unless_a_marker(self, rows: str) -> str:
+        """A query for these rows, with no predictions if there is no threshold to make them."""
+        return (
+            rows
+            if self.predicts
+            else f"select * replace (case when false then predicted end as predicted) from ({rows})"
+        )
 
     def flagged(self, alias: str) -> str:
         """A float32 score of 0.7 is below the double 0.7, so the threshold takes the column's precision."""

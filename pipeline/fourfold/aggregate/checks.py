@@ -3,6 +3,7 @@
 from fourfold.aggregate import numbers
 from fourfold.aggregate.aggregation import Aggregation
 from fourfold.aggregate.plan import Plan
+from fourfold.definition import NO_THRESHOLD
 from fourfold.engine import Row, rows
 from fourfold.errors import InputError, counted, listing, shown
 
@@ -57,12 +58,24 @@ def refuse_unusable_numbers(aggregation: Aggregation, totals: Row) -> None:
         labelled = aggregation.with_scores(f"(from ({aggregation.clean_rows()}) where actual is not null)")
         [by_column] = rows(connection, f"select {gaps} from {labelled}")
         raise refusal(*max(by_column.items(), key=lambda item: item[1]))
-    if totals.get("outside"):
-        message = (
-            f"{plan.roles.predictions.source.description} has scores outside 0 to 1 and no predicted column, "
-            "so 0.5 may be the wrong cut-off. Give one with --threshold."
-        )
-        raise InputError(f"{message} To change a model's threshold, run it with no window." if plan.window else message)
+
+
+def predicts(aggregation: Aggregation, totals: Row) -> bool:
+    """Scores outside 0 to 1 get no default threshold. A model that has had one must not lose its counts in silence."""
+    plan, before = aggregation.plan, aggregation.history.definition
+    if plan.threshold is None or (plan.job.threshold is not None and not totals.get("outside")):
+        return True
+    if not totals.get("outside"):
+        return not (plan.window and before) or before.predicts
+    if plan.job.threshold is None and not (before and before.predicts):
+        return False
+    message = (
+        f"{plan.roles.predictions.source.description} has scores outside 0 to 1 and no predicted column, "
+        "so 0.5 may be the wrong cut-off. Give one with --threshold"
+    )
+    if plan.window:
+        raise InputError(f"{message}. To change a model's threshold, run it with no window.")
+    raise InputError(f"{message}." if plan.job.threshold else f"{message}, or land only the scores as another --model.")
 
 
 def refuse_empty(plan: Plan, totals: Row) -> None:
@@ -101,6 +114,8 @@ def notes(aggregation: Aggregation, totals: Row, by_model: dict[str, Row], absen
     job, plan, found = aggregation.job, aggregation.plan, []
     if totals["untimed"]:
         found.append(f"Left out {counted(totals['untimed'], 'row')} with no time.")
+    if not aggregation.predicts:
+        found.append(NO_THRESHOLD)
     if totals.get("unscored"):
         found.append(f"Left {counted(totals['unscored'], 'row')} with no usable score out of the score metrics.")
     if aggregation.vocabulary.listed:

@@ -102,7 +102,7 @@ class SetAggregation(Aggregation):
         return "from staged_sets"
 
     def clean_rows(self) -> str:
-        return f"from staged_sets where {self.lands}"
+        return self.unless_a_marker(f"from staged_sets where {self.lands}")
 
     def example_columns(self) -> list[str]:
         return [f"{as_stored_set(side)} as {side}" for side in SIDES]

@@ -119,10 +119,10 @@ class PairAggregation(Aggregation):
         return int(values(self.connection, f"select sum(n) from {self.groups} where {self.lands} and {own}")[0])
 
     def clean_groups(self) -> str:
-        return self.renames.applied(self.groups, [*SIDES, *self.text_keys])
+        return self.unless_a_marker(self.renames.applied(self.groups, [*SIDES, *self.text_keys]))
 
     def clean_rows(self) -> str:
-        return f"{self.renames.applied(self.rows, [*SIDES, *self.text_keys])} where {self.lands}"
+        return self.unless_a_marker(f"{self.renames.applied(self.rows, [*SIDES, *self.text_keys])} where {self.lands}")
 
     def counts(self) -> str:
         keys = "".join(f"{key}, " for key in self.plan.group_keys)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from fourfold.aggregate.aggregation import Aggregation
-from fourfold.aggregate.checks import add_up, check_totals, notes
+from fourfold.aggregate.checks import add_up, check_totals, notes, predicts
 from fourfold.aggregate.inherit import INHERITED
 from fourfold.aggregate.label_sets import SetAggregation
 from fourfold.aggregate.naming import model_names
@@ -98,6 +98,7 @@ def checked(aggregation: Aggregation, absent: list[str]) -> Staged | None:
     totals, by_model = add_up(aggregation)
     if not check_totals(aggregation, totals):
         return None
+    aggregation.predicts = predicts(aggregation, totals)
     queries = {"fourfold_counts": aggregation.counts()}
     if plan.keeps_rows:
         queries["fourfold_examples"] = aggregation.examples()
@@ -164,8 +165,9 @@ def define(aggregation: Aggregation) -> Definition:
         weighted=plan.weighted,
         positive=sides.positive if sides else None,
         negatives=sides.negatives if sides else (),
-        probabilities="outside" in aggregation.score_flags(),
-        threshold=plan.threshold,
+        probabilities=aggregation.predicts and "outside" in aggregation.score_flags(),
+        predicts=aggregation.predicts,
+        threshold=plan.threshold if aggregation.predicts else None,
         thresholds={aggregation.scored[alias]: value for alias, value in plan.own_thresholds.items()},
         score_digits=job.score_digits,
         options={name: value for name, value in options.items() if value},

@@ -10,7 +10,7 @@ from fourfold.analyse.pairing import Pairing, has_rows, require_same_kind, spell
 from fourfold.arrays import Columns
 from fourfold.declarations import metrics_of
 from fourfold.definition import find_slice
-from fourfold.engine import Row, literal, rows
+from fourfold.engine import Row, literal, rows, values
 from fourfold.errors import InputError, shown
 from fourfold.metrics import counts, scores
 from fourfold.periods import spelled
@@ -56,12 +56,29 @@ def compare(
             raise InputError(f"model {shown(selection.model)} has no labelled rows to compare.")
     paired = has_rows(baseline) and has_rows(candidate)
     result = Comparison(baseline.model, candidate.model, counts.checked_confidence(confidence), paired)
+    if not (baseline.definition.predicts and candidate.definition.predicts):
+        compare_markers(result, baseline, candidate, by)
+        return result
     shared_slices = [name for name in candidate.definition.slices if find_slice(name, baseline.definition.slices)]
     names = ([by] if isinstance(by, str) else list(by)) or shared_slices
     if reason := intervals.why_no_draws(baseline) or intervals.why_no_draws(candidate):
         result.notes.append(f"There are no intervals, because {reason}.")
     (compare_paired if paired else compare_unpaired)(result, baseline, candidate, names, None if reason else seed)
     return result
+
+
+def compare_markers(result: Comparison, baseline: Selection, candidate: Selection, by: str | Sequence[str]) -> None:
+    """One of them has no counts, which leaves the ROC AUC of a single score."""
+    marker = candidate if baseline.definition.predicts else baseline
+    if by or not have_one_score(baseline, candidate):
+        marker.require_predictions()
+    result.notes.append(f"Only ROC AUC is compared, as {shown(marker.model)} has no --threshold.")
+    if result.paired:
+        pairing = Pairing(baseline, candidate)
+        add_sizes(result, pairing)
+        add_paired_auc(result, pairing)
+    else:
+        add_unpaired_auc(result, baseline, candidate)
 
 
 def compare_unpaired(
@@ -78,13 +95,7 @@ def compare_unpaired(
     for name in by:
         result.slices += moved_slices(baseline, candidate, baseline.grouping(name), candidate.grouping(name), {})
     if have_one_score(baseline, candidate):
-        aucs = [
-            rows(one.connection, f"select max(roc_auc) as auc from ({scores.score_metrics(one)})")[0]["auc"]
-            for one in (baseline, candidate)
-        ]
-        z = intervals.z_score(candidate.connection, result.confidence)
-        variances = [next(iter(intervals.auc_variances(one).values()), None) for one in (baseline, candidate)]
-        add_auc(result, z, aucs[0], aucs[1], None if None in variances else sum(filter(None, variances)))
+        add_unpaired_auc(result, baseline, candidate)
     keep_largest_moves(result)
 
 
@@ -93,11 +104,9 @@ def compare_paired(
 ) -> None:
     pairing, connection = Pairing(baseline, candidate), candidate.connection
     changes = render("changes", pairing.shared, [])
-    [overall] = rows(connection, f"select *, {render('mcnemar_p')} as p from ({changes})")
-    result.n, result.fixed, result.broken, result.mcnemar_p = overall.values()
-    result.only_baseline, result.only_candidate = (
-        one.size(labelled=True) - overall["n"] for one in (baseline, candidate)
-    )
+    query = f"select fixed, broken, {render('mcnemar_p')} from ({changes})"
+    [(result.fixed, result.broken, result.mcnemar_p)] = connection.execute(query).fetchall()
+    add_sizes(result, pairing)
     draws = []
     if seed is not None:
         labels = f"candidate_actual, {pairing.respelled('baseline_predicted')}, candidate_predicted"
@@ -123,6 +132,14 @@ def compare_paired(
     if have_one_score(baseline, candidate):
         add_paired_auc(result, pairing)
     keep_largest_moves(result)
+
+
+def add_sizes(result: Comparison, pairing: Pairing) -> None:
+    [shared] = values(pairing.connection, f"select sum(n)::bigint from {pairing.shared}")
+    result.n = shared
+    result.only_baseline, result.only_candidate = (
+        one.size(labelled=True) - shared for one in (pairing.baseline, pairing.candidate)
+    )
 
 
 def difference(baseline: float | None, candidate: float | None) -> Row:
@@ -185,6 +202,16 @@ def keep_largest_moves(result: Comparison) -> None:
 
 def have_one_score(baseline: Selection, candidate: Selection) -> bool:
     return baseline.definition.has_one_score and candidate.definition.has_one_score
+
+
+def add_unpaired_auc(result: Comparison, baseline: Selection, candidate: Selection) -> None:
+    aucs = [
+        rows(one.connection, f"select max(roc_auc) as auc from ({scores.score_metrics(one)})")[0]["auc"]
+        for one in (baseline, candidate)
+    ]
+    z = intervals.z_score(candidate.connection, result.confidence)
+    variances = [next(iter(intervals.auc_variances(one).values()), None) for one in (baseline, candidate)]
+    add_auc(result, z, aucs[0], aucs[1], None if None in variances else sum(filter(None, variances)))
 
 
 def add_paired_auc(result: Comparison, pairing: Pairing) -> None:

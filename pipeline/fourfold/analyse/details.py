@@ -32,7 +32,7 @@ def gather_details(report: Report, selection: Selection) -> Details:
         seen = sorted({pair[side] for pair in report.matrix for side in ("actual", "predicted")} - {None})
         details.labels = list(dict.fromkeys([*(row["class"] for row in report.classes), *seen]))
         details.pairs = report.matrix
-    elif labels := most_confused(selection):
+    elif labels := most_confused(selection.predicted()):
         details.labels, details.pairs = labels, part_of_matrix(selection, labels)
     if classes := commonest_scored(report):
         cutoffs = f"({scores.threshold_metrics(selection, classes=classes)})"
@@ -42,7 +42,7 @@ def gather_details(report: Report, selection: Selection) -> Details:
         details.cutoffs = rows(connection, render("thinned_cutoffs", cutoffs, resolution))
         details.calibration = rows(connection, bins)
     # The test counts examples, which would not agree with a weighted report's rates.
-    if definition.slices and not definition.weighted and report.confidence is not None:
+    if definition.slices and definition.predicts and not definition.weighted and report.confidence is not None:
         query = weak_slices(selection, None, FALSE_DISCOVERY_RATE, False, report.confidence)
         details.weak_slices = rows(connection, query)
     return details
@@ -67,7 +67,6 @@ def part_of_matrix(selection: Selection, labels: list[str]) -> list[Row]:
 
 def commonest_scored(report: Report) -> list[str]:
     """Of the classes that have both positives and negatives, in the report's order."""
-    support = {row["class"]: row["support"] for row in report.classes}
     ranked = [row["class"] for row in report.scores if row["roc_auc"] is not None]
-    commonest = sorted(ranked, key=lambda name: -support.get(name, 0))[:MAX_CURVES]
+    commonest = sorted(ranked, key=lambda name: -report.supports.get(name, 0))[:MAX_CURVES]
     return [name for name in ranked if name in commonest]

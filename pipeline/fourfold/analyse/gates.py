@@ -8,7 +8,7 @@ from datetime import UTC
 from fourfold.analyse.readings import Group, Readings, find_table
 from fourfold.analyse.references import common_grain, on_shared_periods, previous
 from fourfold.analyse.rules import Rule, parse_rule
-from fourfold.declarations import metrics_of
+from fourfold.declarations import SIZES, metrics_of
 from fourfold.engine import Row, values
 from fourfold.errors import InputError, NotJudgedError, RuleFailedError, counted, shown
 from fourfold.job import GRAINS, Job
@@ -63,6 +63,9 @@ class Gates:
             if table.startswith("score"):
                 require_scores(selection)
                 require_scores(baseline if baseline and rule.reference == "baseline" else selection)
+            elif rule.metric not in SIZES:
+                selection.require_predictions()
+                (baseline if baseline and rule.reference == "baseline" else selection).require_predictions()
             if table.endswith("summary") or rule.every_class:
                 labels[rule] = None
             elif rule.label is not None:

@@ -59,7 +59,7 @@ def model_intervals(selection: Selection, confidence: float, seed: int, grouping
     for summary in rows(selection.connection, counts.summary(selection, grouping)):
         group = [summary[name] for name in grouping.names]
         own = selection.in_group(grouping, group)
-        intervals = summary_intervals(own, summary, confidence, seed)
+        intervals = summary_intervals(own, summary, confidence, seed) if selection.definition.predicts else []
         if selection.definition.scored:
             intervals += auc_intervals(own, confidence)
         keys = dict(zip(grouping.beside(COLUMNS).names, group, strict=True))

@@ -21,6 +21,7 @@ def mistakes(
     limit: int | None,
 ) -> str:
     """The most confident first, where there are scores. With a baseline, only the rows that it got right."""
+    selection.require_predictions()
     require_rows(selection)
     if limit is not None and limit < 0:
         raise InputError("--limit cannot be negative.")
@@ -29,6 +30,7 @@ def mistakes(
         if label is not None:
             conditions.append(definition.task.holds(side, selection.find_class(label, f"--{side}-is")))
     if baseline:
+        baseline.require_predictions()
         require_rows(baseline)
         conditions.append(f"id in (select id from {Pairing(baseline, selection).shared} where baseline_right)")
 

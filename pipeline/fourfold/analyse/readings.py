@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from fourfold.analyse.rules import Rule
-from fourfold.declarations import METRIC_VIEWS, metrics_of
+from fourfold.declarations import METRIC_VIEWS, SIZES, metrics_of
 from fourfold.engine import Row, rows
 from fourfold.errors import InputError, listing, shown, suggestion
 from fourfold.metrics import counts, scores
@@ -86,6 +86,8 @@ class Readings:
 
     def value(self, table: str, rule: Rule, group: Group, label: str | None, bound: str | None) -> float | None:
         if table.startswith("score") and (not self.selection.definition.scored or self.is_pruned):
+            return None
+        if not (table.startswith("score") or rule.metric in SIZES or self.selection.definition.predicts):
             return None
         if bound is None:
             return self.row(table, group, label).get(rule.metric)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from fourfold.declarations import averaged_rates, metrics_of
-from fourfold.definition import Definition
+from fourfold.declarations import SIZES, averaged_rates, metrics_of
+from fourfold.definition import NO_THRESHOLD, Definition
 from fourfold.engine import Row, is_in, rows
 from fourfold.errors import InputError, counted, shown
 from fourfold.metrics import counts, scores
@@ -42,6 +42,7 @@ class Report:
     most_confused: list[Row]
     untimed: int
     unscored: int
+    supports: dict[str, float]  # by class
     groupings: list[Breakdown] = field(default_factory=list)
     scores: list[Row] = field(default_factory=list)
     score_summary: Row | None = None
@@ -54,9 +55,13 @@ class Report:
         return "macro_f_beta" in self.summary
 
     @property
+    def has_counts(self) -> bool:
+        return bool(self.summary["n"]) and self.definition.predicts
+
+    @property
     def remarks(self) -> list[str]:
         """What a reader should not miss."""
-        summary, found = self.summary, []
+        summary, found = self.summary, [] if self.definition.predicts else [NO_THRESHOLD]
         if summary["baseline_accuracy"] is not None and summary["accuracy"] <= summary["baseline_accuracy"] + 1e-12:
             found.append(
                 f"Accuracy is no better than always answering the commonest class ({summary['baseline_accuracy']:.3f})."
@@ -115,7 +120,7 @@ def build_reports(
         raise InputError(f"model {shown(empty[0])} has no rows in {selection.window or 'this run any more'}.")
     classes = by_model(selection, counts.class_metrics(selection, beta=beta))
     has_few_classes = max(map(len, classes.values()), default=0) <= MAX_MATRIX_CLASSES
-    pairs = confusions(selection, has_few_classes)
+    pairs = confusions(selection.predicted(), has_few_classes)
     left_out = by_model(selection, render("left_out", selection.groups()))
     breakdowns = [(grouping.names, grouped(selection, grouping, beta)) for grouping in groupings]
     scored = by_model(selection, scores.score_metrics(selection)) if definition.scored else {}
@@ -131,8 +136,9 @@ def build_reports(
             definition=one.definition,
             window=one.window,
             run_id=one.run_id,
-            summary=summaries[name][0],
-            classes=classes[name],
+            summary=known(summaries[name][0], one.definition),
+            classes=classes[name] if one.definition.predicts else [],
+            supports={row["class"]: row["support"] for row in classes[name]},
             matrix=pairs[name] if is_small else [],
             most_confused=sorted(mistakes, key=lambda pair: -pair["weight"])[:MOST_CONFUSED],
             untimed=left_out[name][0]["untimed"],
@@ -145,6 +151,12 @@ def build_reports(
             add_intervals(report, one, confidence, seed)
         reports.append(report)
     return reports
+
+
+def known(summary: Row, definition: Definition) -> Row:
+    """A marker's counts would make every row a miss."""
+    absent = () if definition.predicts else metrics_of("summary", with_beta=True).keys() - SIZES
+    return {name: None if name in absent else value for name, value in summary.items()}
 
 
 def with_own_thresholds(classes: list[Row], definition: Definition) -> list[Row]:
@@ -181,6 +193,7 @@ def grouped(selection: Selection, grouping: Grouping, beta: float | None) -> dic
     )
     by_group = {tuple(row[key] for key in keys): row for row in scored}
     for row in (row for own in found.values() for row in own):
+        row |= known(row, selection.definition)
         row["labelled_share"] = row["n"] / (row["n"] + row["unlabelled"])
         if selection.definition.scored:
             own = by_group.get(tuple(row[key] for key in keys), {})

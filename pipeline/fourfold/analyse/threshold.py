@@ -14,7 +14,7 @@ from fourfold.errors import InputError, NotJudgedError, listing, shown
 from fourfold.job import OTHER_LABELS, Label
 from fourfold.metrics import counts, scores
 from fourfold.sql_models import render
-from fourfold.store.batches import batches
+from fourfold.store.batches import batches, keep
 from fourfold.store.grouping import UNGROUPED
 from fourfold.store.selection import Selection
 
@@ -85,7 +85,7 @@ class Cutoff:
     label: str
     goal: str
     best: Row  # a threshold of None flags nobody
-    current: Row  # today's predictions
+    current: Row  # today's predictions, if there are any
     metrics: Sequence[str]  # those that the goal names
     setting: float | dict[str, float | None] | None  # for `evaluate`; of a label, with the others' as they are
 
@@ -126,6 +126,7 @@ def choose_thresholds(selection: Selection, goal: Goal, label: Label | None) -> 
     """The labels of a set are flagged each by itself, so with none named they all get one."""
     scores.require_scores(selection)
     definition = selection.definition
+    keep(selection.connection, "fourfold_today", counts.over_pairs("class_counts", selection, every_label=True))
     if label is not None or not definition.task.has_sets or len(definition.scored) == 1:
         return choose_threshold(selection, goal, scored_class(selection, label))
     supports = f"select class, support from {scores.scored_classes(selection, UNGROUPED)}"
@@ -148,6 +149,7 @@ def choose_thresholds(selection: Selection, goal: Goal, label: Label | None) -> 
 
 
 def choose_threshold(selection: Selection, goal: Goal, name: str) -> Cutoff:
+    """The table `fourfold_today` has the model's own counts."""
     connection, condition = selection.connection, goal.condition()
     [points] = next(batches(selection, UNGROUPED, [name])).all_points()
     positives, negatives = (float(points[side][:1].sum()) for side in ("positives", "negatives"))
@@ -155,8 +157,7 @@ def choose_threshold(selection: Selection, goal: Goal, name: str) -> Cutoff:
         raise NotJudgedError(
             f"model {shown(selection.model)} has no example of {shown(name)} to choose a threshold on."
         )
-    every_label = counts.over_pairs("class_counts", selection, every_label=True)
-    predicted = f"select tp, fp, fn, tn from ({every_label}) where class = {literal(name)}"
+    predicted = f"select tp, fp, fn, tn from fourfold_today where class = {literal(name)}"
     if values(connection, f"select sum(unscored) from {selection.groups()}")[0]:
         # No threshold flags a row that has no score, so those rows are among its misses and true negatives.
         for row in rows(connection, predicted):
@@ -172,7 +173,9 @@ def choose_threshold(selection: Selection, goal: Goal, name: str) -> Cutoff:
         [best] = rows(connection, presented(selection, goal, highest))
     own = f"(select {literal(selection.definition.threshold_of(name))}::double as threshold, * from ({predicted}))"
     today = f"select *, {goal.cost} as cost from ({render('threshold_metrics', own)})"
-    current = next(iter(rows(connection, presented(selection, goal, today))), {})
+    current = (
+        next(iter(rows(connection, presented(selection, goal, today))), {}) if selection.definition.predicts else {}
+    )
     setting = best["threshold"]
     if selection.definition.task.has_sets:
         setting = changed_thresholds(selection.definition, {name: setting})

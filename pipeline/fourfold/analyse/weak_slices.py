@@ -10,6 +10,7 @@ from fourfold.store.selection import Selection
 
 def weak_slices(selection: Selection, label: Label | None, fdr: float, everything: bool, confidence: float) -> str:
     """By accuracy, or by the recall of one class. It counts examples: a test on sums of weights would not hold."""
+    selection.require_predictions()
     columns = selection.definition.slices
     if not columns:
         raise InputError(f"model {shown(selection.model)} has no slices. Run it with --by COL.")

@@ -8,6 +8,7 @@ from fourfold import finish
 from fourfold import run as running
 from fourfold.analyse.report import Report
 from fourfold.cli import console
+from fourfold.definition import NO_THRESHOLD
 from fourfold.engine import Row
 from fourfold.errors import GateError, InputError, counted, listing, shown
 from fourfold.job import BrokenJob, Job, default_store
@@ -45,7 +46,7 @@ def run(format: str, show_sql: bool, config: str | None = None, **flags: Any) ->
         return
     outcomes = finish.perform(jobs, results_of, console.progress, with_report=True)
     for notes in {id(outcome.notes): outcome.notes for outcome in outcomes}.values():
-        console.note(*notes)
+        console.note(*(text for text in notes if text != NO_THRESHOLD or format == "json"))  # The report says it.
     if config is not None or outcomes[0].results:
         show_outcomes(
             outcomes, format, is_config=config is not None, as_list=len(jobs) > 1 or has_several_models(jobs[0])
@@ -75,7 +76,7 @@ def show_outcomes(outcomes: Sequence[finish.Outcome[Store]], format: str, is_con
         if outcome.checks:
             blocks += check_blocks(outcome.checks)
         documents.append(status | (report.to_dict() if report else NO_REPORT | {"checks": outcome.checks}))
-        classes = report.classes if report else []
+        classes = (report.classes or report.scores) if report else []
         rows += [row | status for row in classes or [{}]] if is_config or as_list else classes
     if is_config:
         statuses = [outcome.to_dict() | {"error": str(outcome.error or "")} for outcome in outcomes]
@@ -97,7 +98,7 @@ def report(store: Store, format: str, ci: bool, html: str | None = None, **optio
     found = store.report(ci=ci, **options)
     if html is not None:
         store.html(html, **options)
-    rows = found.groupings[0].rows if "by" in options else found.classes
+    rows = found.groupings[0].rows if "by" in options else found.classes or found.scores
     console.show(format, noted_blocks(found, format), Table.of(rows if format == "csv" else []), found.to_dict())
 
 

@@ -18,7 +18,7 @@ MAX_CLASS_FACTS = 50_000_000
 
 def facts(connection: Connection, by: str | list[str] | None) -> dict[str, str]:
     """A query for each, over the whole store. `by` limits them to some of the slice columns."""
-    selection = Selection(connection, read_models(connection))
+    selection = Selection(connection, read_models(connection)).predicted()
     slices = chosen_slices(selection, by)
     grouping = Grouping({"period": "period"} | {column_name(name): f"slices[{literal(name)}]" for name in slices})
     refuse_too_many(selection, grouping, slices)

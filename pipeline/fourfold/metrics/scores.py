@@ -35,11 +35,11 @@ def scored_classes(selection: Selection, grouping: Grouping, measure: str = "sco
     slice_by = next((name for name in selection.models[0].slices if grouping.is_by_slice(name)), None)
     keys, parts = ["model", "period"] if grouping == BY_PERIOD else ["model"], []
     if slice_by or grouping in (UNGROUPED, BY_PERIOD):
-        groups, key = selection.groups(), "slice" if slice_by else "period"
-        cached = render("cached_classes", groups, keys)
-        columns = f"* exclude (slice_by, slice, period), {key} as key_0"
+        cached = render("cached_classes", selection.groups(), keys)
+        columns = f"* exclude (slice_by, slice, period), {'slice' if slice_by else 'period'} as key_0"
         parts.append(f"select {columns} from ({cached}) where slice_by is not distinct from {literal(slice_by)}")
-        selection = selection.narrowed(condition=f"{selection.condition} and {render('is_uncached', groups, keys)}")
+        is_cached = f"({', '.join(keys)}) in (select ({', '.join(keys)}) from ({cached}))"
+        selection = selection.narrowed(condition=f"{selection.condition} and not {is_cached}")
     if not parts or values(selection.connection, f"select 1 from {selection.groups()} limit 1"):
         parts.append(f"from {measured(selection, grouping, measure)}")
     return f"({render('with_listed', '(' + ' union all by name '.join(parts) + ')', selection.newest_runs())})"

@@ -23,8 +23,10 @@ def comparison_blocks(result: "Comparison") -> Iterator[Block]:
             f"Both have {counted(result.n, 'example')}. Left out: {result.only_baseline:,} that only {result.baseline} "
             f"has, {result.only_candidate:,} that only {result.candidate} has."
         )
-        delong = "" if result.delong_p is None else f"   DeLong p = {result.delong_p:.3g}"
-        yield Line(f"fixed {result.fixed:,}   broken {result.broken:,}   McNemar p = {result.mcnemar_p:.3g}{delong}")
+        tests = [f"DeLong p = {result.delong_p:.3g}"] if result.delong_p is not None else []
+        if result.fixed is not None:
+            tests.insert(0, f"fixed {result.fixed:,}   broken {result.broken:,}   McNemar p = {result.mcnemar_p:.3g}")
+        yield Line("   ".join(tests))
     yield from (Line(note, DIM) for note in result.notes)
     rows = [row | {"verdict": verdict(row["low"], row["high"])} for row in result.metrics]
     styles = {(i, 6): {"higher": GREEN, "lower": RED}.get(row["verdict"], DIM) for i, row in enumerate(rows)}
@@ -56,7 +58,7 @@ def verdict(low: float | None, high: float | None) -> str:
 
 def cutoff_table(cutoff: "Cutoff") -> Table:
     rows = [{"rule": "chosen", **cutoff.best}, {"rule": "current", **cutoff.current}]
-    return Table.of(rows)
+    return Table.of(rows if cutoff.current else rows[:1])
 
 
 def cutoff_blocks(cutoff: "Cutoff") -> Iterator[Block]:
@@ -66,8 +68,12 @@ def cutoff_blocks(cutoff: "Cutoff") -> Iterator[Block]:
         yield Line(f"Flag nobody: no threshold does better.{way}")
     else:
         yield Line(f"Flag when score >= {cutoff.threshold!r}. To apply it: {command(cutoff.setting)}")
-    yield Heading("Beside today's predictions")
+    yield table_heading(cutoff)
     yield Table.of(cutoff_table(cutoff).dicts(), shown_columns(cutoff))
+
+
+def table_heading(cutoff: "Cutoff") -> Heading:
+    return Heading("Beside today's predictions" if cutoff.current else "What it gives")
 
 
 def command(setting: float | dict[str, float | None] | None) -> str:
@@ -90,5 +96,5 @@ def cutoffs_blocks(found: "Cutoffs") -> Iterator[Block]:
     yield Line(f"To apply them: {command(found.setting)}")
     if found.without_examples:
         yield Line(f"Left out, as no example has them: {listing(found.without_examples)}.", DIM)
-    yield Heading("Beside today's predictions")
+    yield table_heading(found.cutoffs[0])
     yield Table.of(cutoffs_table(found).dicts(), ["class", *shown_columns(found.cutoffs[0])])

@@ -37,13 +37,13 @@ def report_blocks(report: Report, columns: int) -> Iterator[Block]:
     if report.window:
         title.append(str(report.window))
     yield Heading(", ".join(title))
-    if summary["n"]:
+    if report.has_counts:
         yield Line(headline(summary))
     yield from (Line(remark, YELLOW) for remark in report.remarks)
-    if summary["n"]:
+    if report.has_counts:
         yield from confusion(report, columns)
         yield from classes(report)
-        yield from scores(report)
+    yield from scores(report)
     if report.intervals:
         yield from intervals(report)
     for grouping in report.groupings:
@@ -53,7 +53,7 @@ def report_blocks(report: Report, columns: int) -> Iterator[Block]:
 def overview_blocks(reports: Sequence[Report], statuses: Sequence[str] = ()) -> Iterator[Block]:
     """A line for each model of one run."""
     rows = [report.summary | (report.score_summary or {}) for report in reports]
-    names = ["model", "n", *reports[0].definition.task.headline]
+    names = ["model", "n", *(reports[0].definition.task.headline if reports[0].definition.predicts else ())]
     if reports[0].definition.scored:
         names += ["macro_roc_auc", "macro_average_precision"]
     if statuses:
@@ -121,8 +121,7 @@ def lowest_first(rows: Sequence[Row], metric: str, size: str) -> list[Row]:
 
 def scored_classes(report: Report) -> list[Row]:
     """The score metrics of each class, with its support."""
-    support = {row["class"]: row["support"] for row in report.classes}
-    return [row | {"support": support.get(row["class"], 0)} for row in report.scores]
+    return [row | {"support": report.supports.get(row["class"], 0)} for row in report.scores]
 
 
 def worst(rows: Sequence[Row], metric: str, size: str, what: str) -> tuple[list[Row], list[Block]]:
@@ -193,21 +192,19 @@ def intervals(report: Report) -> Iterator[Block]:
 
 
 def groups(report: Report, grouping: Breakdown) -> Iterator[Block]:
-    rows, note = worst(grouping.rows, "macro_f1", "n", "groups")
+    predicts = report.definition.predicts
+    rows, note = worst(grouping.rows, "macro_f1" if predicts else "macro_roc_auc", "n", "groups")
     if grouping.keys == ["period"] and note:
         rows = grouping.rows[-MAX_ROWS:]
         note = [Line(f"The last {MAX_ROWS} of {len(grouping.rows):,} periods. {WHERE_THE_REST_IS}", DIM)]
     names = [*grouping.keys, "n"]
     if "period" in grouping.keys or report.summary["unlabelled"]:
         names.append("labelled")
-    names += [
-        "accuracy",
-        "macro_precision",
-        "macro_recall",
-        "macro_f1",
-        report.definition.task.agreement,
-    ]
-    names += [name for name in ("macro_f_beta", "macro_roc_auc") if name in rows[0]]
+    if predicts:
+        names += ["accuracy", "macro_precision", "macro_recall", "macro_f1", report.definition.task.agreement]
+        names += [name for name in ("macro_f_beta", "macro_roc_auc") if name in rows[0]]
+    else:
+        names += ["macro_roc_auc", "macro_average_precision"]
     rows = [
         row
         | {key: row[key] or EMPTY_SLICE for key in grouping.keys}

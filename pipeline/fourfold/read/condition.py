@@ -82,7 +82,7 @@ class Condition:
         return exp.column(alias)
 
     def blank_row(self) -> str:
-        columns = ", ".join(f"null::{self.source.columns[name]} as {alias}" for name, alias in self.aliases.items())
+        columns = ", ".join(f"null::{self.source.type_of(name)} as {alias}" for name, alias in self.aliases.items())
         return f"(select {columns})"
 
     def type_of(self, node: exp.Expr) -> str | None:

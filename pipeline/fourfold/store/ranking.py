@@ -73,7 +73,7 @@ def positive_points(positives: Columns, negatives: Iterable[Columns], slots: int
 
 
 def all_points(positives: Columns, negatives: Columns, slots: int, size: int) -> list[Columns]:
-    """For each slot, all its points, with the columns of the model `placed_points`."""
+    """For each slot, all its points, placed as the model `points` does it."""
     sides, kind = (sorted_sides(positives, slots), sorted_sides(negatives, slots)), kind_of(positives, size)
 
     def of_slot(slot: int) -> Columns:

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any
 
 from fourfold.declarations import column_name
-from fourfold.definition import Definition, find_slice
+from fourfold.definition import NO_THRESHOLD, Definition, find_slice
 from fourfold.engine import Connection, is_in, literal, values
 from fourfold.errors import InputError, listing, shown, suggestion
 from fourfold.job import GRAINS, Label
@@ -53,6 +53,15 @@ class Selection:
 
     def narrowed(self, **changes: object) -> "Selection":
         return replace(self, group_ids=None, **changes)  # type: ignore[arg-type]
+
+    def predicted(self) -> "Selection":
+        """Without the rows of markers, which have no metrics of counts."""
+        markers = [model.name for model in self.models if not model.definition.predicts]
+        return self.narrowed(condition=f"{self.condition} and not {is_in('model', markers)}") if markers else self
+
+    def require_predictions(self) -> None:
+        if not self.definition.predicts:
+            raise InputError(f"model {shown(self.models[0].name)} predicts no label. {NO_THRESHOLD}")
 
     def in_group(self, grouping: Grouping, group: Sequence[Any]) -> "Selection":
         """`group` has a value of each key."""
@@ -121,7 +130,7 @@ class Selection:
         grains = list(GRAINS[GRAINS.index(definition.grain) :]) if definition.grain else []
         if definition.grain == "week":  # Weeks straddle the ends of months.
             grains = ["week"]
-        for name in [by] if isinstance(by, str) else by:
+        for name in [by] if isinstance(by, str) else by or ():
             column, word = find_slice(name, definition.slices), name.strip().lower()
             if word == "period" and grains:
                 expressions["period"] = "period"

@@ -27,6 +27,7 @@ class Shape:
     sets: bool = False
     listed: bool = False
     scored: bool = False
+    markers: bool = False
     merged: dict[str, str] = field(default_factory=dict)
 
     def to_json(self) -> str:
@@ -53,7 +54,8 @@ class Shape:
             }
             for column in self.columns
         ]
-        return {"columns": columns, "sets": self.sets, "listed": self.listed, "merged": merges(self.merged)}
+        steps = {"sets": self.sets, "listed": self.listed, "markers": self.markers, "merged": merges(self.merged)}
+        return {"columns": columns, **steps}
 
 
 def column_key(name: str) -> bytes:
@@ -70,7 +72,7 @@ def read_shape(connection: Connection, before: Shape, forgotten: Collection[str]
     """A column stays once its runs have gone, so that queries on it keep working, unless it is to be `forgotten`."""
     runs = rows(
         connection,
-        """select task, len(classes) > 0 as listed, slices, carried, negative,
+        """select task, len(classes) > 0 as listed, slices, carried, negative, predicts,
             json_array_length(definition, 'scored') > 0 as scored, list(run_id) as ids
         from fourfold_runs group by all order by min(run_id)""",
     )
@@ -97,6 +99,7 @@ def read_shape(connection: Connection, before: Shape, forgotten: Collection[str]
         sets=any(TASKS[run["task"]].has_sets for run in runs),
         listed=any(run["listed"] for run in runs),
         scored=any(run["scored"] for run in runs),
+        markers=not all(run["predicts"] for run in runs),
         merged=merged_models(connection) if len({run["negative"] for run in runs} - {None}) > 1 else {},
     )
 

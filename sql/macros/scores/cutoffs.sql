@@ -11,18 +11,6 @@ select
 from {{ points }}
 {% endmacro %}
 
-{# The same points, with where each stands among those of its group. #}
-{% macro placed_points(points, keys) %}
-select
-    *,
-    count(*) over whole_group as point_count,
-    min(score) over whole_group as lowest,
-    max(score) over whole_group as highest,
-    lead(score) over ({{ fourfold.partition(keys) }} order by score desc) as next_lower
-from {{ points }}
-window whole_group as ({{ fourfold.partition(keys) }})
-{% endmacro %}
-
 {# The cutoffs of up to 2,000 placed points. Of more: the ends, even steps in value, and steps through each side. #}
 {% macro spread_cutoffs(points, keys) %}
 {% set spread %}

@@ -1,8 +1,9 @@
 {# The score metrics that need a ranking read points: one row per group and distinct score, with the weight of
    positives and negatives at that score (`tp_here`, `fp_here`), at or above it (`tp`, `fp`) and in all. #}
 
-{# Points for any scores. fourfold's own commands get the same points from a faster sort. #}
-{% macro points(scores, keys) %}
+{# Points for any scores. fourfold's own commands get the same points from a faster sort.
+   If `placed`, each also says where it stands among those of its group. #}
+{% macro points(scores, keys, placed=false) %}
 with ties as (
     select
         {{ fourfold.leading(keys) }}score,
@@ -14,12 +15,20 @@ with ties as (
 
 select
     *,
+    {% if placed %}
+    count(*) over whole_group as point_count,
+    min(score) over whole_group as lowest,
+    max(score) over whole_group as highest,
+    lead(score) over from_the_top as next_lower,
+    {% endif %}
     sum(tp_here) over from_the_top as tp,
     sum(fp_here) over from_the_top as fp,
-    sum(tp_here) over ({{ fourfold.partition(keys) }}) as positives,
-    sum(fp_here) over ({{ fourfold.partition(keys) }}) as negatives
+    sum(tp_here) over whole_group as positives,
+    sum(fp_here) over whole_group as negatives
 from ties
-window from_the_top as ({{ fourfold.partition(keys) }} order by score desc rows unbounded preceding)
+window
+    whole_group as ({{ fourfold.partition(keys) }}),
+    from_the_top as ({{ fourfold.partition(keys) }} order by score desc rows unbounded preceding)
 {% endmacro %}
 
 {# The share of one side that outscores a point. A tie counts half. #}

@@ -5,13 +5,14 @@
 {% set rates = dict(counts, **meanings(fourfold.rates_of_a_class())) %}
 {% set overall = meanings(fourfold.metrics_of_a_model()) %}
 
-{% set slices = fourfold.slices_of('fourfold_current_groups') %}
+{% set slices = fourfold.slices_of(fourfold.predicted_groups('fourfold_current_groups', shape.markers)) %}
 {% set slice_keys = ['model', 'slice_by', 'slice'] %}
 {% set by_model = ('predictions', ['model'], shape) %}
 {% set by_slice = ('(' ~ fourfold.pairs_in(slices, slice_keys, shape.merged) ~ ') as sliced', slice_keys, shape) %}
 {% set by_period = ('(select * from predictions where period is not null) as timed', ['model', 'period'], shape) %}
 {% set run_keys = ['run_id', 'model'] %}
-{% set by_run = ('(' ~ fourfold.pairs_in('fourfold_groups', run_keys) ~ ') as landed', run_keys, shape) %}
+{% set every_group = fourfold.predicted_groups('fourfold_groups', shape.markers) %}
+{% set by_run = ('(' ~ fourfold.pairs_in(every_group, run_keys) ~ ') as landed', run_keys, shape) %}
 
 {% set class_intervals %}
 with counts as (

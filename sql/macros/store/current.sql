@@ -55,6 +55,13 @@ from fourfold_counts
 inner join {{ groups }} as groups using (group_id)
 {% endmacro %}
 
+{# A relation of those groups whose counts are of predictions. Only a store with `markers` has others. #}
+{% macro predicted_groups(groups, markers) -%}
+{% if markers -%}
+(select * from {{ groups }} semi join (select * from fourfold_runs where predicts) as runs using (run_id, model))
+{%- else %}{{ groups }}{% endif %}
+{%- endmacro %}
+
 {# A relation with one row per group and slice column. #}
 {% macro slices_of(groups) -%}
 (select group_id, model, unnest(map_keys(slices)) as slice_by, unnest(map_values(slices)) as slice from {{ groups }})

@@ -22,7 +22,7 @@ alter table fourfold_examples add column {{ stored }} varchar;
 insert into fourfold_runs by name
 select
     run_id, model, landed_at, source, source_identity, options, since, until, untimed, size_before,
-    weighted, slices, unit_weights,
+    weighted, slices, unit_weights, true as predicts,
     case when multilabel then 'label sets' else 'label pairs' end as task,
     json_merge_patch(definition, json_object('multilabel', null, 'task', task)) as definition,
     from_json(runs.definition -> 'classes', '["varchar"]') as classes,

@@ -27,7 +27,7 @@
 {% set predictions %}
 select model, run_id, period, {{ labels }}, n, weight, label_sets{{ slice_columns }}
 from fourfold_counts
-inner join fourfold_current_groups as groups using (group_id)
+inner join {{ fourfold.predicted_groups('fourfold_current_groups', shape.markers) }} as groups using (group_id)
 {% endset %}
 
 {% set examples %}

@@ -1,18 +1,19 @@
 {# One row per value of the keys and scored class of the current groups: from the cache, or else ranked on reading. #}
 {% macro current_classes(keys) %}
 {% set cache_keys = keys if 'period' in keys else ['model'] %}
-{% set uncached %}
-(
-    select * from fourfold_current_groups
-    where {{ fourfold.is_uncached('fourfold_current_groups', cache_keys) }}
-    {% if 'period' in keys %}and period is not null{% endif %}
-)
-{% endset %}
-{% set groups = fourfold.slices_of(uncached) if 'slice' in keys else uncached %}
+{% set groups = fourfold.slices_of('uncached') if 'slice' in keys else 'uncached' %}
 {% set scores, class_keys = '(' ~ fourfold.scores_in(groups, keys) ~ ') as scores', keys + ['class'] %}
 {% set unranked = '(' ~ fourfold.unranked(scores, class_keys) ~ ')' %}
+with cached as ({{ fourfold.cached_classes('fourfold_current_groups', cache_keys) }}),
+
+uncached as (
+    select * from fourfold_current_groups
+    anti join cached using ({{ cache_keys | join(', ') }})
+    {% if 'period' in keys %}where period is not null{% endif %}
+)
+
 select * exclude ({{ ['slice_by', 'slice', 'period'] | reject('in', keys) | join(', ') }})
-from ({{ fourfold.cached_classes('fourfold_current_groups', cache_keys) }}) as cached
+from cached
 where slice_by is {{ 'not null' if 'slice' in keys else 'null' }}
 union all by name
 {{ fourfold.scored_classes(unranked, '(' ~ fourfold.points(scores, class_keys) ~ ') as points', class_keys) }}
@@ -21,7 +22,7 @@ union all by name
 {# The views that rank scores. They are internal, and an export puts the results of a faster sort in their place. #}
 {% macro ranking_views() %}
 {% set view, keys = fourfold.view, ['model', 'class'] %}
-{% set points = fourfold.placed_points('(' ~ fourfold.points('scores', keys) ~ ') as points', keys) %}
+{% set points = fourfold.points('scores', keys, placed=true) %}
 {{ return([
     view('fourfold_ranked', none, {}, fourfold.current_classes(['model'])),
     view('fourfold_ranked_slices', none, {}, fourfold.current_classes(['model', 'slice_by', 'slice'])),

@@ -39,14 +39,6 @@ semi join ({{ fourfold.whole_runs(groups, keys) }}) as whole using ({{ fourfold.
 where period is {{ 'not null' if 'period' in keys else 'null' }}
 {% endmacro %}
 
-{# The condition on one of those groups that the cache does not hold for it. #}
-{% macro is_uncached(groups, keys) -%}
-group_id not in (
-    select chosen.group_id from {{ groups }} as chosen
-    semi join ({{ fourfold.cached_classes(groups, keys) }}) as cached using ({{ keys | join(', ') }})
-)
-{%- endmacro %}
-
 {# The same rows, with whether their model reports the class. `runs` has each model's listed `classes`. #}
 {% macro with_listed(rows, runs) %}
 select found.*, len(runs.classes) = 0 or list_contains(runs.classes, found.class) as listed

@@ -11,14 +11,15 @@ shape varchar, score_digest varchar
 {# One row per run and model. `definition` is what the current runs of a model share; the columns after it repeat the
    parts that SQL needs. `size_before` is how many current rows the model had, which tells whether `prune` has left
    that state whole. `negative` is the one label that the run set against `positive`. `unit_weights` says that each of
-   its scores is one example of weight 1. `carried` says which column of fourfold_examples holds each --carry. #}
+   its scores is one example of weight 1. `carried` says which column of fourfold_examples holds each --carry.
+   Unless it `predicts`, it has scores but no threshold, and its counts tell only how many examples have each label. #}
 {% set runs %}
 run_id bigint not null, model varchar not null, landed_at timestamp not null,
 source varchar not null, source_identity varchar not null, options varchar not null,
 since timestamp, until timestamp, untimed bigint not null, size_before bigint not null,
-definition varchar not null, task varchar not null, weighted boolean not null, classes varchar[] not null,
-slices varchar[] not null, positive varchar, negative varchar, unit_weights boolean not null,
-carried struct(name varchar, type varchar, stored_as varchar)[] not null
+definition varchar not null, task varchar not null, weighted boolean not null, predicts boolean not null,
+classes varchar[] not null, slices varchar[] not null, positive varchar, negative varchar,
+unit_weights boolean not null, carried struct(name varchar, type varchar, stored_as varchar)[] not null
 {% endset %}
 
 {# One row per run, model, period and value of every slice column. All other rows refer to one of these.

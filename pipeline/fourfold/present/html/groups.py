@@ -42,7 +42,8 @@ def section(report: Report, grouping: Breakdown, limit: int) -> Section:
     others = ["macro_precision", "macro_recall", "macro_f_beta", report.definition.task.agreement]
     values = ["n", "labelled_share", *rates] if report.summary["unlabelled"] else ["n", *rates]
     values += [name for name in others if is_known(grouping.rows, name)]
-    rows, note = latest(grouping.rows, limit) if is_time else weakest(grouping.rows, limit // len(grouping.keys))
+    lead = "accuracy" if report.definition.predicts else "macro_roc_auc"
+    rows, note = latest(grouping.rows, limit) if is_time else weakest(grouping.rows, limit // len(grouping.keys), lead)
     rows = [row | {key: row[key] or EMPTY_SLICE for key in grouping.keys} for row in rows]
     table = Listing(
         {key: "Period" if key == "period" else label(key) for key in grouping.keys}, values, rows, rates, note
@@ -67,14 +68,15 @@ def latest(rows: list[Row], limit: int) -> tuple[list[Row], str]:
     return rows[::-1][:limit], note * (len(rows) > limit)
 
 
-def weakest(rows: list[Row], limit: int) -> tuple[list[Row], str]:
+def weakest(rows: list[Row], limit: int, metric: str) -> tuple[list[Row], str]:
     """Of too many groups it keeps the largest, as the lowest rates are mostly those of tiny groups."""
     if len(rows) <= min(limit, SHOWN_AT_FIRST):
         return rows, ""
     largest = sorted(rows, key=lambda row: -row["n"])[:limit]
     note = f"Only the {limit:,} largest of {len(rows):,} groups. {WHERE_THE_REST_IS} " * (len(rows) > limit)
-    note += "From the lowest accuracy up. Small groups can be low by chance."
-    return sorted(largest, key=lambda row: (row["accuracy"] is None, row["accuracy"])), note
+    name = metric if metric == "accuracy" else title(metric)
+    note += f"From the lowest {name} up. Small groups can be low by chance."
+    return sorted(largest, key=lambda row: (row[metric] is None, row[metric])), note
 
 
 def trends(periods: list[Row], rates: Sequence[str], width: int) -> tuple[Markup, Markup]:

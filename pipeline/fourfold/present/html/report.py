@@ -25,7 +25,7 @@ def report_page(report: Report, details: Details, path: Location | None) -> str:
         verdicts=Counter(row["result"] for row in report.checks),
         checks=tables.check_table(report.checks),
         heat=heat_map(report, details),
-        classes=tables.class_table(report) if is_labelled else None,
+        classes=tables.class_table(report) if report.has_counts else None,
         scores=tables.score_table(report),
         curves=score_curves(report, details),
         weak=weak_spots(details.weak_slices),
@@ -53,7 +53,7 @@ def headline(report: Report) -> list[Row]:
         "kappa": f"{summary['kappa_band'].capitalize()} agreement" if summary["kappa_band"] else "Undefined",
         "mcc": "0 is chance",
     }
-    tiles = [tile(name, summary[name], hints[name]) for name in task.headline]
+    tiles = [tile(name, summary[name], hints[name]) for name in task.headline if report.has_counts]
     if len(report.scores) == 1:
         [own] = report.scores
         tiles.append(tile("roc_auc", own["roc_auc"], f"Class {label(own['class'], 24)}", of=own["class"]))
