@@ -31,6 +31,16 @@ def scores(rows: int, positive_share: float = 0.1, more: str = "") -> str:
     return f"select {actual} as actual, {score} as score{more and ', ' + more} from range({rows})"
 
 
+def class_scores(rows: int, classes: int, more: str = "") -> str:
+    """Probabilities that add up to about 1, in the columns p_0 and up."""
+    noise = "(hash(range, {}) % 9007199254740881 / 9007199254740881)"
+    columns = [
+        f"((actual = {k})::integer + 1.8 * {noise.format(k)}) / {0.9 * classes + 1} as p_{k}" for k in range(classes)
+    ]
+    rows_query = f"select range, floor({classes} * {uniform(1)})::integer as actual from range({rows})"
+    return f"select actual, {', '.join(columns)}{more and ', ' + more} from ({rows_query})"
+
+
 def slices(count: int, name: str = "region") -> str:
     return f"'r' || floor({count} * {uniform(4)})::integer as {name}"
 

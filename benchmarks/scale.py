@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Line, bare, evaluated, group_by, peak_megabytes, race
-from benchmarks.inputs import labels, saved, scores
+from benchmarks.inputs import class_scores, labels, saved, scores
 
 
 def lines(folder: Path) -> Iterator[Line]:
@@ -21,10 +21,17 @@ def lines(folder: Path) -> Iterator[Line]:
     yield Line("1 billion rows, whole process", seconds)
     yield Line("its peak memory", megabytes, unit="MB", limit=1000)
 
+    evaluation = "import fourfold; fourfold.evaluate('{}', {}).score_summary()"
     for share in (0.1, 0.5):
-        path = saved(folder, scores(10**8, share))
-        megabytes, seconds = peak_megabytes(
-            f"import fourfold; fourfold.evaluate('{path}', score='score').score_metrics()"
+        small, large = (
+            peak_megabytes(evaluation.format(saved(folder, scores(rows, share)), "score='score'"))
+            for rows in (10**7, 10**8)
         )
-        yield Line(f"100M distinct scores, {share:.0%} positive, whole process", seconds)
-        yield Line("its peak memory", megabytes, unit="MB", limit=4000)
+        yield Line(f"100M distinct scores, {share:.0%} positive, whole process", large[1], "10M", small[1])
+        yield Line("its peak memory", large[0], unit="MB", limit=2500)
+
+    base = peak_megabytes(evaluation.format(saved(folder, class_scores(10**6, 10)), "scores='p_*'"))
+    for work, shape in (("10M rows x 10 class scores", (10**7, 10)), ("1M rows x 100 class scores", (10**6, 100))):
+        megabytes, seconds = peak_megabytes(evaluation.format(saved(folder, class_scores(*shape)), "scores='p_*'"))
+        yield Line(f"{work}, whole process", seconds, "1M x 10", base[1], at_most=10)
+        yield Line("its peak memory", megabytes, "1M x 10", base[0], at_most=10, unit="MB")

@@ -51,8 +51,11 @@ def read_arrays(file: File, positions: list[int]) -> "list[Array] | None":
         return None
     import polars as pl
 
+    from fourfold.arrays import in_parallel
+
     try:
         frame = pl.scan_parquet(file.opened, glob=False, hive_partitioning=False).select(pl.nth(positions)).collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise unreadable(file.place, error, DAMAGED) from error
-    return [frame.drop_in_place(name).cast(pl.Float64).to_numpy() for name in frame.columns]
+    columns = {name: frame.drop_in_place(name) for name in frame.columns}  # Each is freed once it is copied.
+    return in_parallel(lambda name: columns.pop(name).cast(pl.Float64).to_numpy(), list(columns))

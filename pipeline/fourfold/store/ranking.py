@@ -61,7 +61,7 @@ class Tally:
 
 
 def positive_points(positives: Columns, negatives: Iterable[Columns], slots: int, size: int) -> list[Columns]:
-    """For each slot, the points that hold a positive. The negatives may come in parts, to save memory."""
+    """For each slot, the points that hold a positive, without their scores. The negatives may come in parts."""
     kind = kind_of(positives, size)
     tps = in_parallel(lambda side: Tally(distinct(side.scores), kind).add(side), sorted_sides(positives, slots))
     fps = [Tally(tp.scores, kind) for tp in tps]
@@ -82,7 +82,7 @@ def all_points(positives: Columns, negatives: Columns, slots: int, size: int) ->
         scores = distinct(both)
         tp, fp = (Tally(scores, kind).add(side[slot]) for side in sides)
         found = points(slot, tp, fp, point_count=np.array([len(scores)]), lowest=scores[:1], highest=scores[-1:])
-        return found | {"next_lower": np.concatenate([scores[:1], scores[:-1]])}
+        return found | {"score": scores, "next_lower": np.concatenate([scores[:1], scores[:-1]])}
 
     return in_parallel(of_slot, range(slots))
 
@@ -91,7 +91,7 @@ def points(slot: int, tp: Tally, fp: Tally, **constants: Array) -> Columns:
     constants |= {"slot": np.array([slot], np.int32), "positives": tp.total, "negatives": fp.total}
     repeated = {name: np.broadcast_to(value, len(tp.scores)) for name, value in constants.items()}
     tallies = {"tp": tp.at_or_above, "tp_here": tp.here, "fp": fp.at_or_above, "fp_here": fp.here}
-    return {"score": tp.scores, **tallies, **repeated}
+    return tallies | repeated
 
 
 def kind_of(scores: Columns, size: int) -> type:
