@@ -10,7 +10,7 @@ from fourfold.definition import find_slice
 from fourfold.errors import InputError, listing, shown
 from fourfold.job import Job
 from fourfold.read.columns import USUAL_NAMES, columns_by_class, find_column, matching, usual_columns
-from fourfold.read.source import ROW_NUMBER, Source
+from fourfold.read.source import Source
 from fourfold.spelling import WHOLE_TYPE, label_key, name_key
 
 SIDES = ("actual", "predicted")
@@ -25,7 +25,7 @@ class SourceColumns:
     where: str | None = None
 
     def type_of(self, alias: str) -> str:
-        return "BIGINT" if self.columns[alias] == ROW_NUMBER else self.source.columns[self.columns[alias]]
+        return self.source.type_of(self.columns[alias])
 
     def is_text(self, alias: str) -> bool:
         return self.type_of(alias).startswith(("VARCHAR", "ENUM"))

@@ -30,12 +30,12 @@ class Stacked(Source):
             self.stacks[self.options[option]] = found
         hidden = {column for stack in self.stacks.values() for column in stack}
         self.columns = {column: kind for column, kind in source.columns.items() if column not in hidden}
-        self.columns |= {name: self.type_of(stack) for name, stack in self.stacks.items()} | {STACKED_MODEL: "INTEGER"}
+        self.columns |= {name: self.shared_type(stack) for name, stack in self.stacks.items()} | {STACKED_MODEL: "INTEGER"}
 
     def as_one(self, job: Job) -> Job:
         return replace(job, model_column=STACKED_MODEL, **self.options)  # type: ignore[arg-type]
 
-    def type_of(self, stack: list[str]) -> str:
+    def shared_type(self, stack: list[str]) -> str:
         types = {self.source.columns[column] for column in stack}
         return types.pop() if len(types) == 1 else "VARCHAR"
 

@@ -48,6 +48,9 @@ class Source(ABC):
         The query may be run more than once.
         """
 
+    def type_of(self, column: str) -> str:
+        return "BIGINT" if column == ROW_NUMBER else self.columns[column]
+
     def arrays(self, columns: Sequence[str]) -> "list[Array] | None":
         """These columns of floats as doubles, with NaN for NULL, if the source can give them faster than SQL.
 

@@ -101,7 +101,7 @@ class Tables(Source):
         self.fields: dict[str, list[Field | None]] = {}
         for index, table in enumerate(tables):
             self.add_fields(index, table)
-        self.columns = {column: self.type_of(column) for column in self.fields}
+        self.columns = {column: self.shared_type(column) for column in self.fields}
         self.fields[ROW_NUMBER] = [table.row_number for table in tables]
 
     def add_fields(self, index: int, table: Table) -> None:
@@ -111,7 +111,7 @@ class Tables(Source):
                 name = respelled.pop(name_key(name), name)
             self.fields.setdefault(name, [None] * len(self.tables))[index] = found
 
-    def type_of(self, column: str) -> str:
+    def shared_type(self, column: str) -> str:
         types = [found.type for found in self.fields[column] if found]
         return types[0] if len(types) == 1 else common_type(types) or types[0]
 
