@@ -35,6 +35,7 @@ def test_a_marker_is_in_no_view_frame_or_fact_of_counts(folder):
     for path in result.export("bi"):
         if path.parent.name == "facts":
             assert set(pl.read_parquet(path)["model"]) == {"model"}
+    assert result.runs()["n"].to_list() == [4, 4]
     assert result.intervals()["metric"].to_list() == ["roc_auc"]
     assert result.sql("select count(predicted) from examples where model = 'marker'").item() == 0
 
@@ -95,8 +96,9 @@ def test_a_window_stays_a_marker_and_a_model_with_counts_never_becomes_one(store
 
 def test_the_logits_of_label_sets_are_markers_too():
     rows = {"actual": ["a", "a|b", "b", ""], "z_a": [2.0, -1.0, 0.5, -3.0], "z_b": [-2.0, 3.0, 1.0, 0.0]}
+    rows["z_never"] = [-4.0, -5.0, 6.0, -7.0]
     result = evaluate(rows, multilabel=True, scores="z_*")
-    assert result.score_metrics()["roc_auc"].to_list() == [0.75, 1]
+    assert result.score_metrics()["roc_auc"].to_list() == [0.75, 1, None]
     assert result.sql("from class_counts").is_empty()
     assert "--threshold" in result.html()
     assert evaluate(rows, multilabel=True, scores="z_*", threshold=result.threshold().setting).summary()["n"][0] == 4

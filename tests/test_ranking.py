@@ -12,7 +12,7 @@ from sklearn.metrics import average_precision_score, log_loss, roc_auc_score, to
 import fourfold
 from fourfold import InputError, arrays, evaluate
 from fourfold.read import parquet
-from fourfold.store import batches, held, measure, scores
+from fourfold.store import batches, catalog, held, scores
 from support import SCORE_VIEWS, START, close, predictions, same_rows, same_views
 
 DB = "fourfold.duckdb"
@@ -46,8 +46,9 @@ def in_small_pieces(monkeypatch):
     monkeypatch.setattr(parquet, "WORTH_POLARS", 0)
     monkeypatch.setattr(arrays, "BLOCK", 37)
     monkeypatch.setattr(arrays, "WORTH_TWO_THREADS", 50)
-    for module in (batches, held, measure):
+    for module in (batches, held):
         monkeypatch.setattr(module, "SCORES_AT_ONCE", 1000)
+    monkeypatch.setattr(batches, "WORTH_NUMPY", 70)  # The slices are above it, and the periods below.
 
 
 @pytest.mark.filterwarnings("ignore:The y_prob values do not sum to one")
@@ -151,3 +152,24 @@ def test_a_matrix_is_let_go_with_its_result_or_once_it_is_in_a_file(folder):
     del results
     gc.collect()
     assert len(scores.held) == before
+
+
+def test_every_model_at_once_gets_what_it_does_alone(folder):
+    frame, job = class_scores(3), {"db": DB, "scores": "p_*", "time": "ts"}
+    evaluate(frame, model="a", **job)
+    evaluate(frame, model="b", weight="w", **job)
+    evaluate(frame, model="b", since=START + timedelta(days=3), **job)
+    store = fourfold.open()
+    same_rows(store.score_summary(), pl.concat([store.score_summary("a"), store.score_summary("b")]))
+
+
+def test_an_interrupted_query_does_not_double_the_scores(monkeypatch):
+    result = evaluate(class_scores(0), scores="p_*")
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(catalog, "create_temporary_views", interrupt)
+        result.sql("from scores")
+    assert len(result.sql("from scores")) == 400 * CLASSES

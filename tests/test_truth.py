@@ -153,3 +153,9 @@ def test_a_multi_label_truth_that_lists_only_the_frauds_is_refused():
         evaluate(rows, truth={"id": [1], "actual": [["fraud"]]}, id="id", multilabel=True)
     result = evaluate(rows, truth={"id": [1, 2], "actual": [["fraud"], []]}, id="id", multilabel=True)
     assert result.class_metrics()["precision"].item() == 1 / 2
+
+
+def test_unused_truth_is_counted_in_ids_even_where_a_row_stands_for_many():
+    guesses = {"id": [1, 2], "predicted": ["a", "b"], "k": [5, 5]}
+    result = evaluate(guesses, id="id", count="k", truth={"id": [1, 2, 3], "actual": ["a", "b", "a"]})
+    assert result.notes == ("The truth has 1 id with no prediction in this run.",)

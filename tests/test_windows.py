@@ -141,9 +141,9 @@ def test_an_id_cannot_be_current_in_two_periods(folder):
         evaluate({"ts": [day(1)], "id": [0], "actual": ["a"], "predicted": ["a"]}, db=DB, model="m", since=day(1))
 
 
-def night(number, labels, scores=(0.9, 0.1)):
+def night(number, labels, scores=(0.9, 0.1), **options):
     rows = {"ts": [day(number)] * 2, "actual": labels, "p": list(scores)}
-    return evaluate(rows, db=DB, model="m", time="ts", score="p", positive="fraud", since=day(number))
+    return evaluate(rows, db=DB, model="m", time="ts", score="p", positive="fraud", since=day(number), **options)
 
 
 def test_a_second_negative_label_turns_the_first_into_everything_else(stored):
@@ -166,6 +166,7 @@ def test_the_default_threshold_is_inherited_only_for_probabilities(folder):
     night(0, ["fraud", "ok"])
     with pytest.raises(InputError, match="outside 0 to 1"):
         night(1, ["fraud", "ok"], scores=(90, 10))
+    assert night(1, ["fraud", "ok"], scores=(1.0000001, 0.1), threshold=0.5).summary()["accuracy"][0] == 1
 
 
 def test_a_window_keeps_the_models_spelling_of_a_slice(stored):

@@ -10,7 +10,7 @@ from fourfold.spelling import name_key
 from fourfold.task import LABEL_PAIRS, TASKS, Task
 
 NO_THRESHOLD = (
-    "The scores leave 0 to 1 and have no threshold, so there are no counts, accuracy, precision or recall. "
+    "Its run had scores outside 0 to 1 and no threshold, so it has no counts, accuracy, precision or recall. "
     "For those, run it with --threshold X; `fourfold threshold` finds a good one."
 )
 
@@ -48,6 +48,11 @@ class Definition:
     @property
     def has_one_score(self) -> bool:
         return bool(self.scored) and self.positive is not None
+
+    @property
+    def has_ranks(self) -> bool:
+        """Whether its scored classes compete for each example."""
+        return len(self.scored) > 0 and self.positive is None and not self.task.has_sets
 
     @property
     def standard_groupings(self) -> list[str]:

@@ -1,7 +1,8 @@
 """DuckDB connections, and the only ways in which a user's text enters a query."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -53,6 +54,18 @@ def session(database: Connection) -> Connection:
     return connection
 
 
+@contextmanager
+def transaction(connection: Connection) -> Iterator[None]:
+    connection.execute("begin")
+    try:
+        yield
+    except BaseException:
+        with suppress(duckdb.Error):
+            connection.execute("rollback")
+        raise
+    connection.execute("commit")
+
+
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
@@ -83,6 +96,10 @@ def run_often(connection: Connection, query: str, parameters: Sequence[object] =
         [statement] = connection.extract_statements(query)
         parsed[query] = statement
     return connection.execute(statement, parameters)
+
+
+def fill_temporary(connection: Connection, table: str, query: str) -> None:
+    connection.execute(f"create or replace temp table {table} as {query}")
 
 
 def rows(connection: Connection, query: str, parameters: Sequence[object] = ()) -> list[Row]:

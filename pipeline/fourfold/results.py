@@ -15,6 +15,7 @@ from fourfold.analyse.report import Report, build_reports
 from fourfold.engine import Connection, Row, literal
 from fourfold.errors import InputError, listing
 from fourfold.job import Job, Label, Location
+from fourfold.sql_models import render
 from fourfold.store import upkeep
 from fourfold.store.models import choose_model, read_models
 from fourfold.store.selection import Selection
@@ -192,10 +193,13 @@ class Results(Generic[Frame]):
         """Every run, with its headline numbers."""
         with self._store.reading_views() as connection:
             chosen = "true" if model is None else f"model = {literal(self._select(connection, model).model)}"
+            landed = "(from fourfold_counts join fourfold_groups using (group_id))"
             return self._fetch(
                 connection,
-                f"""select runs.* exclude (options), n, unlabelled, accuracy, macro_f1, options
-                from (from runs where {chosen}) as runs left join run_summary using (model, run_id)
+                f"""select runs.* exclude (options), totals.n, totals.unlabelled, accuracy, macro_f1, options
+                from (from runs where {chosen}) as runs
+                left join ({render("totals", landed, ["model", "run_id"], sets=True)}) as totals using (model, run_id)
+                left join run_summary using (model, run_id)
                 order by run_id, model""",
             )
 

@@ -15,7 +15,6 @@ from fourfold.aggregate.renames import Renames, Texts, distinct_texts, merged, o
 from fourfold.definition import History
 from fourfold.engine import Connection, literal
 from fourfold.errors import InputError, listing, shown
-from fourfold.job import OTHER_LABELS
 from fourfold.spelling import label_key, name_key
 
 if TYPE_CHECKING:
@@ -102,9 +101,8 @@ class Aggregation(ABC):
         if not self.roles.scores:
             return {}
         flags = {"unscored": "top_place = 0" if self.matrix else "score is null"}
-        inherited = self.plan.window and self.history.definition and self.history.definition.probabilities
         others = [alias for alias in self.roles.scores if alias not in self.plan.own_thresholds]
-        if others and self.plan.threshold is not None and (OTHER_LABELS not in self.job.thresholds or inherited):
+        if others and self.plan.threshold is not None and self.plan.has_default_threshold:
             flags["outside"] = " or ".join(f"{alias} not between 0 and 1" for alias in others)
         return flags
 

@@ -4,7 +4,7 @@ from fourfold.aggregate import numbers
 from fourfold.aggregate.aggregation import Aggregation
 from fourfold.aggregate.plan import Plan
 from fourfold.definition import NO_THRESHOLD
-from fourfold.engine import Row, rows
+from fourfold.engine import Row, rows, values
 from fourfold.errors import InputError, counted, listing, shown
 
 
@@ -38,6 +38,8 @@ def check_totals(aggregation: Aggregation, totals: Row) -> bool:
     if not totals["size"] and plan.window and plan.job.allow_empty:
         return False
     refuse_empty(plan, totals)
+    if totals.get("outside") and aggregation.predicts:
+        refuse_default_threshold(plan)
     if totals.get("unmatched"):
         refuse_one_sided_truth(aggregation, totals["unmatched"])
     return True
@@ -47,7 +49,9 @@ def refuse_unusable_numbers(aggregation: Aggregation, totals: Row) -> None:
     plan, connection = aggregation.plan, aggregation.connection
 
     def refusal(alias: str, count: int | None) -> InputError:
-        return numbers.refusal(connection, plan.roles.holders(alias)[0], alias, plan.styles.get(alias), count)
+        return numbers.refusal(
+            connection, plan.roles.holders(alias)[0], alias, plan.styles.get(alias), None if plan.counted else count
+        )
 
     if totals.get("bad_count"):
         raise refusal("count", None)
@@ -60,22 +64,26 @@ def refuse_unusable_numbers(aggregation: Aggregation, totals: Row) -> None:
         raise refusal(*max(by_column.items(), key=lambda item: item[1]))
 
 
-def predicts(aggregation: Aggregation, totals: Row) -> bool:
-    """Scores outside 0 to 1 get no default threshold. A model that has had one must not lose its counts in silence."""
+def is_marker(aggregation: Aggregation, totals: Row) -> bool:
+    """Scores outside 0 to 1 get no default threshold. A model that has predictions must not lose them in silence."""
     plan, before = aggregation.plan, aggregation.history.definition
-    if plan.threshold is None or (plan.job.threshold is not None and not totals.get("outside")):
-        return True
-    if not totals.get("outside"):
-        return not (plan.window and before) or before.predicts
-    if plan.job.threshold is None and not (before and before.predicts):
+    if plan.threshold is None or plan.job.threshold is not None or (before and before.predicts):
         return False
-    message = (
-        f"{plan.roles.predictions.source.description} has scores outside 0 to 1 and no predicted column, "
-        "so 0.5 may be the wrong cut-off. Give one with --threshold"
-    )
+    return bool(totals.get("outside") or (before and plan.window))
+
+
+def refuse_default_threshold(plan: Plan) -> None:
+    table = plan.roles.predictions
+    place = table.place("score") if "score" in table.columns else table.source.description
+    problem = f"{place} has scores outside 0 to 1, so the default cut-off of 0.5 may be wrong."
     if plan.window:
-        raise InputError(f"{message}. To change a model's threshold, run it with no window.")
-    raise InputError(f"{message}." if plan.job.threshold else f"{message}, or land only the scores as another --model.")
+        raise InputError(f"{problem} If it is right, add --threshold 0.5. Another one needs a run with no window.")
+    if plan.own_thresholds:
+        others = [label for alias, label in plan.roles.scores.items() if alias not in plan.own_thresholds]
+        raise InputError(f"{problem} Add a plain --threshold X for the labels that have none: {listing(others, 10)}.")
+    if plan.job.has_several_models:
+        raise InputError(f"{problem} Give them all one --threshold, or land each model in a run of its own.")
+    raise InputError(f"{problem} Give one with --threshold, or land only the scores as another --model.")
 
 
 def refuse_empty(plan: Plan, totals: Row) -> None:
@@ -112,12 +120,15 @@ def refuse_one_sided_truth(aggregation: Aggregation, unmatched: int) -> None:
 
 def notes(aggregation: Aggregation, totals: Row, by_model: dict[str, Row], absent_models: list[str]) -> list[str]:
     job, plan, found = aggregation.job, aggregation.plan, []
+    unit = "example" if plan.counted else "row"
     if totals["untimed"]:
-        found.append(f"Left out {counted(totals['untimed'], 'row')} with no time.")
+        found.append(f"Left out {counted(totals['untimed'], unit)} with no time.")
     if not aggregation.predicts:
         found.append(NO_THRESHOLD)
+    if not aggregation.predicts and len(by_model) > 1:
+        found.append("These models share one threshold. Land any that needs its own, or has probabilities, by itself.")
     if totals.get("unscored"):
-        found.append(f"Left {counted(totals['unscored'], 'row')} with no usable score out of the score metrics.")
+        found.append(f"Left {counted(totals['unscored'], unit)} with no usable score out of the score metrics.")
     if aggregation.vocabulary.listed:
         seen = set(aggregation.scored.values()).union(*aggregation.seen.values())
         if aggregation.sides:
@@ -129,8 +140,11 @@ def notes(aggregation: Aggregation, totals: Row, by_model: dict[str, Row], absen
     if absent_models:
         found.append(f"These models have no rows here, and keep those that they had: {listing(absent_models, 10)}.")
     # The models of one column may share ids or not, so their counts do not tell how much of the truth was matched.
-    if plan.roles.truths and job.model_column is None:
+    if plan.roles.truths and job.model_column is None and (plan.keeps_rows or not plan.counted):
         matched = next(iter(by_model.values()))["matched"]
+        if plan.counted:
+            query = f"select count(*) from ({aggregation.clean_rows()}) where matched"
+            matched = values(aggregation.connection, query)[0] // len(by_model)
         if (unused := plan.join.truth_size(aggregation.connection) - matched) > 0:
             found.append(f"The truth has {counted(unused, 'id')} with no prediction in this run.")
     return found

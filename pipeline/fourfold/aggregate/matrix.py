@@ -65,13 +65,13 @@ def take_matrix(connection: Connection, aliases: list[str], arrays: Sequence[Arr
     With `arrays`, the source gave the scores apart, and it has `score_row` already.
     """
     found = fetch(connection, "select rowid, score_row::bigint as score_row from staged_read") if arrays else None
-    kept = "score_row" if arrays else ", ".join(aliases)
+    replaced = "score_row" if arrays else ", ".join(aliases)
     matrix = Matrix(dict(zip(aliases, arrays or staged_columns(connection, aliases), strict=True)))
     rows = np.arange(matrix.length) if found is None else in_order(found["score_row"], found["rowid"])
     with registered(connection, "staged_tops", [{"score_row": rows, "top_place": matrix.top_places()[rows]}]):
         connection.execute(f"""
             create or replace temp table staged_read as
-            select read.* exclude ({kept}), staged_tops.* from staged_read as read positional join staged_tops""")
+            select read.* exclude ({replaced}), staged_tops.* from staged_read as read positional join staged_tops""")
     return matrix
 
 

@@ -37,6 +37,7 @@ class Plan:
     window: Window
     join: Join
     time_format: str | None
+    has_default_threshold: bool  # whether nobody chose its cut-off, in this run or for its model
     styles: Mapping[str, numbers.Style] = field(default_factory=dict)
 
     @property

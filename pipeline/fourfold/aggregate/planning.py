@@ -10,7 +10,7 @@ from fourfold.aggregate.stacked import Stacked
 from fourfold.aggregate.truth import Join
 from fourfold.definition import History
 from fourfold.errors import InputError, shown
-from fourfold.job import PER_MODEL, Job, flag
+from fourfold.job import OTHER_LABELS, PER_MODEL, Job, flag
 from fourfold.periods import Clock, Window, zone
 from fourfold.read.source import Source
 from fourfold.task import LABEL_PAIRS, LABEL_SETS
@@ -35,8 +35,10 @@ CLASHES = (("score", "scores"), ("multilabel", "score"), ("multilabel", "positiv
 
 
 def plan(job: Job, source: Source, truths: Sequence[Source], history: History) -> Plan:
+    has_default_threshold = OTHER_LABELS not in job.thresholds
     if history.definition and (job.since or job.until or (job.as_of and (job.time or history.definition.grain))):
         job = inherit(job, history, [source, *truths])
+        has_default_threshold &= history.definition.probabilities or OTHER_LABELS not in job.thresholds
     # An empty name is how a windowed run says that an inherited column no longer applies.
     job = replace(job, id=tuple(filter(None, job.id)), carry=tuple(filter(None, job.carry)))
     if problem := next(problems(job, source, truths), None):
@@ -54,7 +56,8 @@ def plan(job: Job, source: Source, truths: Sequence[Source], history: History) -
         roles = assign_roles(stacked.as_one(job), stacked, truths, stored_slices)
     else:
         roles = assign_roles(job, source, truths, stored_slices)
-    return Plan(job, LABEL_SETS if job.multilabel else LABEL_PAIRS, roles, window, Join(roles), job.time_format)
+    task = LABEL_SETS if job.multilabel else LABEL_PAIRS
+    return Plan(job, task, roles, window, Join(roles), job.time_format, has_default_threshold)
 
 
 def problems(job: Job, source: Source, truths: Sequence[Source]) -> Iterator[str]:

@@ -30,7 +30,9 @@ class Stacked(Source):
             self.stacks[self.options[option]] = found
         hidden = {column for stack in self.stacks.values() for column in stack}
         self.columns = {column: kind for column, kind in source.columns.items() if column not in hidden}
-        self.columns |= {name: self.shared_type(stack) for name, stack in self.stacks.items()} | {STACKED_MODEL: "INTEGER"}
+        self.columns |= {name: self.shared_type(stack) for name, stack in self.stacks.items()} | {
+            STACKED_MODEL: "INTEGER"
+        }
 
     def as_one(self, job: Job) -> Job:
         return replace(job, model_column=STACKED_MODEL, **self.options)  # type: ignore[arg-type]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from fourfold.aggregate.aggregation import Aggregation
-from fourfold.aggregate.checks import add_up, check_totals, notes, predicts
+from fourfold.aggregate.checks import add_up, check_totals, is_marker, notes
 from fourfold.aggregate.inherit import INHERITED
 from fourfold.aggregate.label_sets import SetAggregation
 from fourfold.aggregate.naming import model_names
@@ -47,7 +47,6 @@ class StagedScores:
     # `score_row`, once for each `class` that the example has or else with NULL.
     examples: str
     matrix: "Matrix | None"
-    has_ranks: bool  # whether an example's classes compete
     unit_weights: bool  # whether each row is one example of weight 1, which lands and sorts faster
     are_rounded: bool
 
@@ -96,9 +95,9 @@ def checked(aggregation: Aggregation, absent: list[str]) -> Staged | None:
     plan, roles = aggregation.plan, aggregation.roles
     aggregation.settle_labels()
     totals, by_model = add_up(aggregation)
+    aggregation.predicts = not is_marker(aggregation, totals)
     if not check_totals(aggregation, totals):
         return None
-    aggregation.predicts = predicts(aggregation, totals)
     queries = {"fourfold_counts": aggregation.counts()}
     if plan.keeps_rows:
         queries["fourfold_examples"] = aggregation.examples()
@@ -131,7 +130,6 @@ def staged_scores(aggregation: Aggregation) -> StagedScores:
     return StagedScores(
         examples=aggregation.scored_examples(),
         matrix=aggregation.matrix,
-        has_ranks=not plan.task.has_sets,
         unit_weights=not (plan.weighted or plan.counted or plan.aggregates_at_source or are_rounded),
         are_rounded=are_rounded,
     )

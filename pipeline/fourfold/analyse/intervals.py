@@ -1,5 +1,8 @@
 """Confidence intervals for a model as a whole."""
 
+from collections import defaultdict
+from typing import Any
+
 from fourfold.analyse import bootstrap
 from fourfold.arrays import Columns
 from fourfold.declarations import metrics_of
@@ -7,6 +10,7 @@ from fourfold.engine import Connection, Row, rows, values
 from fourfold.metrics import counts, scores
 from fourfold.sql_models import render
 from fourfold.store.grouping import UNGROUPED, Grouping
+from fourfold.store.measure import AUC_VARIANCES, measured
 from fourfold.store.selection import Selection
 
 WEIGHTED = "sums of weights are not numbers of trials"
@@ -55,35 +59,35 @@ def summary_intervals(selection: Selection, summary: Row, confidence: float, see
 
 
 def model_intervals(selection: Selection, confidence: float, seed: int, grouping: Grouping = UNGROUPED) -> list[Row]:
-    found = []
+    found, aucs = [], auc_intervals(selection, confidence, grouping) if selection.definition.scored else {}
     for summary in rows(selection.connection, counts.summary(selection, grouping)):
-        group = [summary[name] for name in grouping.names]
+        group = tuple(summary[name] for name in grouping.names)
         own = selection.in_group(grouping, group)
         intervals = summary_intervals(own, summary, confidence, seed) if selection.definition.predicts else []
-        if selection.definition.scored:
-            intervals += auc_intervals(own, confidence)
         keys = dict(zip(grouping.beside(COLUMNS).names, group, strict=True))
-        found += [keys | row for row in intervals]
+        found += [keys | row for row in [*intervals, *aucs.get(group, ())]]
     return found
 
 
-def auc_variances(selection: Selection) -> dict[str, float | None]:
-    """By class. Nothing for a weighted model."""
+def auc_variances(selection: Selection, grouping: Grouping = UNGROUPED) -> dict[tuple[Any, ...], float | None]:
+    """By the values of the keys and the class. Nothing for a weighted model."""
     if selection.definition.weighted:
         return {}
-    query = f"select class, variance from {scores.measured(selection, UNGROUPED, 'auc_variances')}"
-    return dict(selection.connection.execute(query).fetchall())
+    keys = ", ".join([*grouping.aliases, "class"])
+    query = f"select variance, {keys} from {measured(selection, grouping, AUC_VARIANCES)}"
+    return {tuple(key): variance for variance, *key in selection.connection.execute(query).fetchall()}
 
 
-def auc_intervals(selection: Selection, confidence: float) -> list[Row]:
-    scored, found = rows(selection.connection, scores.score_metrics(selection)), []
-    z = z_score(selection.connection, confidence)
-    variances = auc_variances(selection)
+def auc_intervals(selection: Selection, confidence: float, grouping: Grouping) -> dict[tuple[Any, ...], list[Row]]:
+    """By group."""
+    scored, found = rows(selection.connection, scores.score_metrics(selection, grouping)), defaultdict(list)
+    z, variances = z_score(selection.connection, confidence), auc_variances(selection, grouping)
     for row in scored:
-        auc, variance = row["roc_auc"], variances.get(row["class"])
+        group = tuple(row[name] for name in grouping.names)
+        auc, variance = row["roc_auc"], variances.get((*group, row["class"]))
         # A perfect separation has no variance by DeLong's formula, which is not the same as certainty.
         margin = z * variance**0.5 if variance else None
         ends = (None, None) if margin is None else (max(0.0, auc - margin), min(1.0, auc + margin))
         reason = WEIGHTED if selection.definition.weighted else "no example is out of order" if variance == 0 else None
-        found.append(interval("roc_auc", row["class"], auc, ends, "DeLong", reason))
+        found[group].append(interval("roc_auc", row["class"], auc, ends, "DeLong", reason))
     return found

@@ -99,10 +99,11 @@ class Readings:
         from fourfold.analyse import intervals
 
         if (table, group) not in self.fetched:
-            own = self.selection.in_group(self.grouping, group)
             if table == "summary":
-                found = intervals.summary_intervals(own, self.row(table, group), CONFIDENCE, SEED)
+                own = self.selection.in_group(self.grouping, group)
+                found = {group: intervals.summary_intervals(own, self.row(table, group), CONFIDENCE, SEED)}
             else:
-                found = intervals.auc_intervals(own, CONFIDENCE)
-            self.fetched[table, group] = {(row["class"], row["metric"]): row for row in found}
+                found = {group: []} | intervals.auc_intervals(self.selection, CONFIDENCE, self.grouping)
+            for key, ends in found.items():
+                self.fetched[table, key] = {(row["class"], row["metric"]): row for row in ends}
         return self.fetched[table, group]

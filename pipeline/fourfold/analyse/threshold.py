@@ -6,15 +6,14 @@ from math import isfinite
 from typing import Any
 
 from fourfold.analyse.rules import TOLERANCE, parse_rule
-from fourfold.arrays import registered
 from fourfold.declarations import metrics_of, own_name
 from fourfold.definition import Definition
-from fourfold.engine import Row, literal, rows, values
+from fourfold.engine import Row, fill_temporary, literal, rows, values
 from fourfold.errors import InputError, NotJudgedError, listing, shown
 from fourfold.job import OTHER_LABELS, Label
 from fourfold.metrics import counts, scores
 from fourfold.sql_models import render
-from fourfold.store.batches import batches, keep
+from fourfold.store.batches import batches
 from fourfold.store.grouping import UNGROUPED
 from fourfold.store.selection import Selection
 
@@ -126,7 +125,9 @@ def choose_thresholds(selection: Selection, goal: Goal, label: Label | None) -> 
     """The labels of a set are flagged each by itself, so with none named they all get one."""
     scores.require_scores(selection)
     definition = selection.definition
-    keep(selection.connection, "fourfold_today", counts.over_pairs("class_counts", selection, every_label=True))
+    fill_temporary(
+        selection.connection, "fourfold_today", counts.over_pairs("class_counts", selection, every_label=True)
+    )
     if label is not None or not definition.task.has_sets or len(definition.scored) == 1:
         return choose_threshold(selection, goal, scored_class(selection, label))
     supports = f"select class, support from {scores.scored_classes(selection, UNGROUPED)}"
@@ -150,9 +151,14 @@ def choose_thresholds(selection: Selection, goal: Goal, label: Label | None) -> 
 
 def choose_threshold(selection: Selection, goal: Goal, name: str) -> Cutoff:
     """The table `fourfold_today` has the model's own counts."""
+    with next(batches(selection, UNGROUPED, [name])).as_points(every=True) as points:
+        return search(selection, goal, name, points)
+
+
+def search(selection: Selection, goal: Goal, name: str, points: str) -> Cutoff:
     connection, condition = selection.connection, goal.condition()
-    [points] = next(batches(selection, UNGROUPED, [name])).all_points()
-    positives, negatives = (float(points[side][:1].sum()) for side in ("positives", "negatives"))
+    totals = connection.execute(f"select positives::double, negatives::double from {points} limit 1").fetchall()
+    positives, negatives = totals[0] if totals else (0.0, 0.0)
     if not (positives or (negatives and goal.objective == "-cost")):
         raise NotJudgedError(
             f"model {shown(selection.model)} has no example of {shown(name)} to choose a threshold on."
@@ -162,15 +168,14 @@ def choose_threshold(selection: Selection, goal: Goal, name: str) -> Cutoff:
         # No threshold flags a row that has no score, so those rows are among its misses and true negatives.
         for row in rows(connection, predicted):
             positives, negatives = row["tp"] + row["fn"], row["fp"] + row["tn"]
-    cutoffs = render("candidate_cutoffs", "fourfold_points", literal(positives), literal(negatives))
+    cutoffs = render("candidate_cutoffs", points, literal(positives), literal(negatives))
     candidates = f"from (select *, {goal.cost} as cost from ({cutoffs})) where {condition}"
-    with registered(connection, "fourfold_points", [points]):
-        [top] = values(connection, f"select max({goal.objective}) from ({candidates})")
-        if top is None:
-            raise NotJudgedError(f"no threshold for {shown(name)} meets {' and '.join(goal.constraints) or goal}.")
-        equal = f"{goal.objective} >= {literal(top - TOLERANCE * abs(top))}"
-        highest = f"{candidates} and {equal} order by threshold desc nulls first limit 1"
-        [best] = rows(connection, presented(selection, goal, highest))
+    [top] = values(connection, f"select max({goal.objective}) from ({candidates})")
+    if top is None:
+        raise NotJudgedError(f"no threshold for {shown(name)} meets {' and '.join(goal.constraints) or goal}.")
+    equal = f"{goal.objective} >= {literal(top - TOLERANCE * abs(top))}"
+    highest = f"{candidates} and {equal} order by threshold desc nulls first limit 1"
+    [best] = rows(connection, presented(selection, goal, highest))
     own = f"(select {literal(selection.definition.threshold_of(name))}::double as threshold, * from ({predicted}))"
     today = f"select *, {goal.cost} as cost from ({render('threshold_metrics', own)})"
     current = (
@@ -183,8 +188,8 @@ def choose_threshold(selection: Selection, goal: Goal, name: str) -> Cutoff:
 
 
 def changed_thresholds(definition: Definition, chosen: dict[str, float | None]) -> dict[str, float | None]:
-    """As `evaluate` takes them, such that the other labels keep theirs."""
-    thresholds = definition.thresholds | chosen
+    """As `evaluate` takes them, such that the other labels keep theirs. Those of a marker flag nobody."""
+    thresholds = (definition.thresholds if definition.predicts else dict.fromkeys(definition.scored)) | chosen
     is_stated = definition.threshold is not None and not definition.probabilities
     if is_stated and len(thresholds) < len(definition.scored):
         thresholds[OTHER_LABELS] = definition.threshold

@@ -4,6 +4,7 @@ from fourfold.engine import Connection, literal
 from fourfold.metrics import scores
 from fourfold.sql_models import macros
 from fourfold.store.grouping import BY_PERIOD, UNGROUPED, Grouping
+from fourfold.store.measure import CUTOFFS, measured
 from fourfold.store.models import read_models
 from fourfold.store.selection import Selection
 
@@ -25,7 +26,7 @@ def quickly_ranked_views(connection: Connection) -> dict[str, str]:
             )
         if one.definition.grain:
             add("fourfold_ranked_periods", one, BY_PERIOD, ", key_0 as period")
-        steps.setdefault("fourfold_cutoffs", []).append(f"from {scores.measured(one, UNGROUPED, 'cutoffs')}")
+        steps.setdefault("fourfold_cutoffs", []).append(f"from {measured(one, UNGROUPED, CUTOFFS)}")
     if not steps:
         return {}
     hidden = ", ".join(f"{view} as ({' union all by name '.join(parts)})" for view, parts in steps.items())

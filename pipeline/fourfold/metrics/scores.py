@@ -1,4 +1,4 @@
-"""The metrics that come from scores."""
+"""The metrics that come from scores. store/measure.py is imported late, as a run with no scores needs no numpy."""
 
 from collections.abc import Sequence
 
@@ -21,16 +21,10 @@ def require_scores(selection: Selection) -> None:
         )
 
 
-def measured(selection: Selection, grouping: Grouping, name: str, classes: Sequence[str] = ()) -> str:
-    """A table of the measure that has this name in store/measure.py."""
-    from fourfold.store import measure  # It imports numpy.
-
-    require_scores(selection)
-    return measure.measured(selection, grouping, getattr(measure, name), classes)
-
-
-def scored_classes(selection: Selection, grouping: Grouping, measure: str = "scored_classes") -> str:
+def scored_classes(selection: Selection, grouping: Grouping, for_summary: bool = False) -> str:
     """A relation with `listed` and the metrics of each group and class: from the cache, as far as that has them."""
+    from fourfold.store.measure import CLASSES, CLASSES_FOR_SUMMARY, measured
+
     require_scores(selection)
     slice_by = next((name for name in selection.models[0].slices if grouping.is_by_slice(name)), None)
     keys, parts = ["model", "period"] if grouping == BY_PERIOD else ["model"], []
@@ -41,7 +35,7 @@ def scored_classes(selection: Selection, grouping: Grouping, measure: str = "sco
         is_cached = f"({', '.join(keys)}) in (select ({', '.join(keys)}) from ({cached}))"
         selection = selection.narrowed(condition=f"{selection.condition} and not {is_cached}")
     if not parts or values(selection.connection, f"select 1 from {selection.groups()} limit 1"):
-        parts.append(f"from {measured(selection, grouping, measure)}")
+        parts.append(f"from {measured(selection, grouping, CLASSES_FOR_SUMMARY if for_summary else CLASSES)}")
     return f"({render('with_listed', '(' + ' union all by name '.join(parts) + ')', selection.newest_runs())})"
 
 
@@ -52,14 +46,17 @@ def score_metrics(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
 
 
 def score_summary(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
-    classes = scored_classes(selection, grouping, "summarised_classes")
+    classes = scored_classes(selection, grouping, for_summary=True)
     query = render("score_summary", classes, selection.keys(grouping))
     return finished(selection, grouping, query)
 
 
 def threshold_metrics(selection: Selection, grouping: Grouping = UNGROUPED, classes: Sequence[str] = ()) -> str:
     """By default of every reported class, as for the next."""
-    table = measured(selection, grouping, "cutoffs", classes)
+    from fourfold.store.measure import CUTOFFS, measured
+
+    require_scores(selection)
+    table = measured(selection, grouping, CUTOFFS, classes)
     listed = f"(from ({render('with_listed', table, selection.newest_runs())}) where listed)"
     cutoffs = render("from_the_origin", listed, [*selection.keys(grouping), "class"])
     query, counts = render("threshold_metrics", f"({cutoffs})"), [*metrics_of("class_counts"), "flagged"]
@@ -68,7 +65,10 @@ def threshold_metrics(selection: Selection, grouping: Grouping = UNGROUPED, clas
 
 
 def calibration(selection: Selection, grouping: Grouping = UNGROUPED, classes: Sequence[str] = ()) -> str:
-    query = f"select * exclude (model) from {measured(selection, grouping, 'calibration', classes)}"
+    from fourfold.store.measure import CALIBRATION, measured
+
+    require_scores(selection)
+    query = f"select * exclude (model) from {measured(selection, grouping, CALIBRATION, classes)}"
     grouping = grouping.beside(["bin_low", "bin_high", "mean_score", "positive_share"])
     return finished(selection, grouping, query, ["class"], ["weight"], then="found.bin_low")
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from math import inf
 
 from fourfold.arrays import Columns, fetch, registered
-from fourfold.engine import Connection, is_in, literal, values
+from fourfold.engine import fill_temporary, is_in, literal, values
 from fourfold.sql_models import render
 from fourfold.store import ranking
 from fourfold.store.grouping import Grouping
@@ -15,14 +15,17 @@ from fourfold.store.held import SCORES_AT_ONCE, class_batches
 from fourfold.store.scores import held
 from fourfold.store.selection import Selection
 
+SLOT = ["slot"]
 MAX_PARTS = 8  # Each costs a scan.
+WORTH_NUMPY = 100  # scores in a slot. For fewer, SQL sorts faster than Python can loop.
 
 
 class Batch(ABC):
     def __init__(self, selection: Selection, groups: int, classes: Sequence[str], size: int) -> None:
         """`size` is the most scores that a class can have."""
         self.connection, self.slots, self.size = selection.connection, groups * len(classes), size
-        self.has_ranks = not (selection.definition.task.has_sets or selection.definition.has_one_score)
+        self.has_ranks = selection.definition.has_ranks
+        self.has_tiny_slots = groups > 1 and size < groups * WORTH_NUMPY
 
     @abstractmethod
     def as_scores(self) -> AbstractContextManager[str]:
@@ -35,11 +38,19 @@ class Batch(ABC):
     def negative_parts(self) -> Iterator[Columns]:
         yield self.side(False)
 
-    def positive_points(self) -> list[Columns]:
-        return ranking.positive_points(self.side(True), self.negative_parts(), self.slots, self.size)
-
-    def all_points(self) -> list[Columns]:
-        return ranking.all_points(self.side(True), self.side(False), self.slots, self.size)
+    @contextmanager
+    def as_points(self, every: bool) -> Iterator[str]:
+        """A relation of every point, placed; or of at least those that hold a positive."""
+        if self.has_tiny_slots:
+            with self.as_scores() as scores:
+                yield f"({render('points', scores, SLOT, placed=every)})"
+            return
+        if every:
+            points = ranking.all_points(self.side(True), self.side(False), self.slots, self.size)
+        else:
+            points = ranking.positive_points(self.side(True), self.negative_parts(), self.slots, self.size)
+        with registered(self.connection, "fourfold_points", points):
+            yield "fourfold_points"
 
 
 class StoredBatch(Batch):
@@ -49,7 +60,7 @@ class StoredBatch(Batch):
         [unit_weights] = values(self.connection, f"select coalesce(bool_and(unit_weights), true) from {runs}")
         self.columns = ["score", *([] if unit_weights else ["weight"]), *(["slot"] if self.slots > 1 else [])]
         if unit_weights:
-            scores = f"(select *, 1 as n, 1 as weight from {selection.rows('fourfold_scores')})"
+            scores = f"(select *, 1 as n, 1::double as weight from {selection.rows('fourfold_scores')})"
         else:
             scores = selection.rows(f"({render('stored_scores')})")
         if len(selection.definition.scored) > 1:
@@ -84,7 +95,7 @@ class HeldBatch(Batch):
 
     @contextmanager
     def as_scores(self) -> Iterator[str]:
-        sizes = "n, weight" if "weight" in self.positives else "1 as n, 1 as weight"
+        sizes = "n, weight" if "weight" in self.positives else "1 as n, 1::double as weight"
         with (
             registered(self.connection, "fourfold_positives", [self.positives]),
             registered(self.connection, "fourfold_negatives", [self.negatives]),
@@ -98,20 +109,13 @@ class HeldBatch(Batch):
         return self.positives if is_positive else self.negatives
 
 
-def batches(
-    selection: Selection, grouping: Grouping, classes: Sequence[str], at_once: int = SCORES_AT_ONCE
-) -> Iterator[Batch]:
+def batches(selection: Selection, grouping: Grouping, classes: Sequence[str], footprint: int = 1) -> Iterator[Batch]:
     """While one is in use, the table `fourfold_slots` has the keys and class of each of its slots."""
     connection, size = selection.connection, selection.size(labelled=True)
     keyed = f"(select {', '.join(['group_id', *grouping.definitions])} from {selection.groups()})"
-    keep(connection, "fourfold_numbers", render("numbered", keyed, grouping.aliases))
+    fill_temporary(connection, "fourfold_numbers", render("numbered", keyed, grouping.aliases))
     [groups] = values(connection, "select coalesce(max(number), 0) + 1 from fourfold_numbers")
-    for names in class_batches(classes, size, at_once):
-        keep(
-            connection, "fourfold_slots", render("slots", "fourfold_numbers", grouping.aliases, groups, literal(names))
-        )
+    for names in class_batches(classes, size, SCORES_AT_ONCE // footprint):
+        slots = render("slots", "fourfold_numbers", grouping.aliases, groups, literal(names))
+        fill_temporary(connection, "fourfold_slots", slots)
         yield (HeldBatch if connection in held else StoredBatch)(selection, groups, names, size)
-
-
-def keep(connection: Connection, table: str, query: str) -> None:
-    connection.execute(f"create or replace temp table {table} as {query}")

@@ -7,7 +7,7 @@ it works in a copy and renames that over it: they keep the snapshot that they op
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 import duckdb
@@ -16,7 +16,7 @@ from fourfold.disk.locks import Busy, locked, patiently
 from fourfold.disk.outputs import Output, local_path
 from fourfold.disk.scratch import sweep
 from fourfold.duckdb_files import THREAD_LOCKS, attached, catalog_name, is_other_format
-from fourfold.engine import Connection, identifier, literal
+from fourfold.engine import Connection, identifier, literal, transaction
 from fourfold.errors import InputError, UnavailableError
 from fourfold.job import Location
 
@@ -43,15 +43,8 @@ class StoreFile:
     @contextmanager
     def writing(self, connection: Connection, blank: Path | None = None) -> Iterator[bool]:
         """One transaction. A new file starts as a copy of `blank`, or else empty. Gives whether it is empty."""
-        with self.as_writer(lambda: self.writable(connection, blank)) as is_new:
-            connection.execute("begin")
-            try:
-                yield is_new
-            except BaseException:
-                with suppress(duckdb.Error):
-                    connection.execute("rollback")
-                raise
-            connection.execute("commit")
+        with self.as_writer(lambda: self.writable(connection, blank)) as is_new, transaction(connection):
+            yield is_new
 
     def compact(self, connection: Connection) -> None:
         """DuckDB reuses the blocks that a delete frees, but only a fresh file gives them back to the disk."""

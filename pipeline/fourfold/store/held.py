@@ -11,6 +11,7 @@ from fourfold.aggregate.stage import StagedScores
 from fourfold.arrays import Array, Columns, concatenated, fetch, in_parallel, registered
 from fourfold.engine import Connection
 from fourfold.store.ranking import GAP
+from fourfold.store.selection import Selection
 
 SCORES_AT_ONCE = 10_000_000
 
@@ -26,11 +27,12 @@ class Examples:
 
 
 class Held:
-    def __init__(self, connection: Connection, scores: StagedScores, class_ids: dict[str, int], query: str) -> None:
+    def __init__(self, landed: Selection, scores: StagedScores, class_ids: dict[str, int], query: str) -> None:
         """`query` gives the `score_row`, `group_id` and any sizes of each example, with each true `class_id`."""
         assert scores.matrix
-        self.connection: Connection = proxy(connection)  # A strong reference would keep both alive for ever.
+        self.connection: Connection = proxy(landed.connection)  # A strong reference would keep both alive for ever.
         self.scores, self.matrix, self.class_ids, self.query = scores, scores.matrix, class_ids, query
+        self.has_ranks = landed.definition.has_ranks
         self.places = {name: place for place, name in enumerate(class_ids)}
 
     @cached_property
@@ -43,7 +45,7 @@ class Held:
         by_class = rows[class_ids.argsort(kind="stable")]
         ends = np.bincount(class_ids, minlength=max(self.class_ids.values()) + 1).cumsum()
         truths = [by_class[ends[number - 1] : ends[number]] for number in self.class_ids.values()]
-        ranks = self.matrix.true_ranks(truths) if self.scores.has_ranks else np.zeros(self.matrix.length, np.int32)
+        ranks = self.matrix.true_ranks(truths) if self.has_ranks else np.zeros(self.matrix.length, np.int32)
         return Examples(by_row.pop("group_id"), by_row, truths, ranks)
 
     def sides(self, numbers: Columns, classes: Sequence[str]) -> tuple[Columns, Columns]:

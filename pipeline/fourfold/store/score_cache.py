@@ -5,7 +5,7 @@ import zlib
 from fourfold.engine import Connection, literal, values
 from fourfold.sql_models import render
 from fourfold.store.grouping import UNGROUPED, Grouping
-from fourfold.store.measure import measured, scored_classes
+from fourfold.store.measure import CLASSES, filled, measured
 from fourfold.store.selection import Selection
 
 
@@ -20,13 +20,16 @@ def fill(selection: Selection) -> None:
     """Rank the rows of one model by period and, if they are one whole run, pooled and by each slice column."""
     connection, [model] = selection.connection, selection.models
 
-    def keep(grouping: Grouping, columns: str) -> None:
-        ranked = f"select {columns} from {measured(selection, grouping, scored_classes)}"
+    def cache(grouping: Grouping, columns: str) -> None:
+        ranked = f"select {columns} from {measured(selection, grouping, CLASSES)}"
         connection.execute(f"insert into fourfold_score_cache by name {ranked}")
 
     for run_id in values(connection, f"select run_id from ({render('whole_runs', selection.groups(), ['model'])})"):
-        keep(UNGROUPED, f"*, {run_id} as run_id")
+        cache(UNGROUPED, f"*, {run_id} as run_id")
         for name in model.slices:
-            keep(Grouping.by_slice(name), f"* rename (key_0 as slice), {run_id} as run_id, {literal(name)} as slice_by")
+            cache(
+                Grouping.by_slice(name), f"* rename (key_0 as slice), {run_id} as run_id, {literal(name)} as slice_by"
+            )
     if model.definition.grain:
-        keep(Grouping({"period": "period", "run": "run_id"}), "* rename (key_0 as period, key_1 as run_id)")
+        cache(Grouping({"period": "period", "run": "run_id"}), "* rename (key_0 as period, key_1 as run_id)")
+    filled.pop(connection, None)  # A writer goes on to change the store.

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 SCORE_TABLES = ("fourfold_scores", "fourfold_weighted_scores")
 
-# The matrix of the run that each connection has landed.
+# By connection, the matrix of the one run that it can rank: in memory its only one, in a file the one it lands.
 held: "WeakKeyDictionary[Connection, Held]" = WeakKeyDictionary()
 
 
@@ -32,7 +32,7 @@ def land_scores(landed: Selection, scores: StagedScores, examples: str, is_lasti
 
         columns = f"score_row, group_id, coalesce(class_id, 0) as class_id{sizes}"
         query = f"select {columns} from ({examples}) left join fourfold_classes using (class)"
-        held[connection] = Held(connection, scores, ids, query)
+        held[connection] = Held(landed, scores, ids, query)
     if is_lasting:
         from fourfold.store import score_cache
 
@@ -45,9 +45,9 @@ def land_scores(landed: Selection, scores: StagedScores, examples: str, is_lasti
 
 
 def store_held_scores(connection: Connection) -> None:
-    if matrix := held.get(connection):
-        for rows in matrix.stored_rows():
-            insert(connection, *as_stored(matrix.scores, rows))
+    if run := held.get(connection):
+        for rows in run.stored_rows():
+            insert(connection, *as_stored(run.scores, rows))
 
 
 def as_stored(scores: StagedScores, rows: str) -> tuple[str, str]:

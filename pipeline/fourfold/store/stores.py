@@ -100,8 +100,9 @@ class MemoryStore(Store):
             if not self.has_views:
                 with SHARED_LOCK:
                     add_shared_macros()
-                store_held_scores(connection)
-                catalog.create_temporary_views(connection, read_shape(connection, Shape()))
+                with engine.transaction(connection):  # An interrupted call must not leave some scores to be doubled.
+                    store_held_scores(connection)
+                    catalog.create_temporary_views(connection, read_shape(connection, Shape()))
                 self.has_views = True
             yield connection
 

@@ -4,7 +4,7 @@
 with parts as (
     select hash(actual, predicted) as part, n, weight from {{ pairs }} where {{ fourfold.is_labelled(true) }}
     union all
-    select hash(class_id, true_rank >= 0, score) as part, n, weight from {{ scores }}
+    select hash(class_id, {{ fourfold.is_positive() }}, score) as part, n, weight from {{ scores }}
     {% for count in ['tp', 'fp', 'fn'] %}
     union all
     select hash(one.class, '{{ count }}') as part, one.n_{{ count }} as n, one.{{ count }} as weight

@@ -23,7 +23,7 @@ with firsts as (
 
 select
     ({{ 'number' if by_group else 0 }} + {{ 'first_slot' if by_class else 0 }})::{{ type }} as slot,
-    true_rank >= 0 as is_positive,
+    {{ fourfold.is_positive() }} as is_positive,
     scores.*
 from {{ scores }} as scores
 {% if by_group %}inner join fourfold_numbers using (group_id){% endif %}

@@ -6,9 +6,11 @@ union all
 select group_id, class_id, true_rank, score, n, weight from fourfold_weighted_scores
 {% endmacro %}
 
+{% macro is_positive() %}true_rank >= 0{% endmacro %}
+
 {# The scores of these groups, each with the given columns of its group. #}
 {% macro scores_in(groups, columns) %}
-select {{ fourfold.leading(columns) }}class, true_rank >= 0 as is_positive, score, true_rank, n, weight
+select {{ fourfold.leading(columns) }}class, {{ fourfold.is_positive() }} as is_positive, score, true_rank, n, weight
 from ({{ fourfold.stored_scores() }}) as landed
 inner join {{ groups }} as groups using (group_id)
 inner join fourfold_classes using (class_id)
