@@ -15,8 +15,9 @@ ANIMALS = DATA / "animals.csv"
 def test_the_report_on_27_animals(cli):
     outcome = cli(f"run {ANIMALS}")
     assert outcome.err == ""
-    assert outcome.out.splitlines()[:13] == [
+    assert outcome.out.splitlines()[:14] == [
         "animals: 27 examples, 3 classes",
+        "Columns: actual = actual, predicted = predicted",
         "accuracy 0.704   balanced 0.657   kappa 0.539 (moderate)   MCC 0.543",
         "",
         "Confusion matrix",

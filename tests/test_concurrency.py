@@ -238,7 +238,7 @@ def is_locked(path):
 
 USES = {
     "read": lambda db: fourfold.open(db, wait=0).summary(),
-    "source": lambda db: evaluate(db, table="confusion_matrix", wait=0),
+    "source": lambda db: evaluate(db, table="confusion_matrix", wait=0, count="n"),
     "page": lambda db: evaluate(ANIMALS, html=db),
     "glob": lambda db: evaluate([ANIMALS, db]),
 }

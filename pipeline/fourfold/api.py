@@ -14,6 +14,7 @@ from fourfold.engine import Connection, Row, identifier, run_often
 from fourfold.errors import InputError, listing
 from fourfold.job import BrokenJob, Job, Location, default_store
 from fourfold.metrics import counts, scores
+from fourfold.read.sequences import by_class, is_matrix, is_one_hot_beside_probabilities
 from fourfold.redaction import redacted
 from fourfold.results import Names, Results, When
 from fourfold.store.grouping import Grouping
@@ -23,6 +24,7 @@ from fourfold.store.stores import FileStore
 
 Options = ParamSpec("Options")
 Returned = TypeVar("Returned")
+VALUE_OPTIONS = ("actual", "predicted", "score", "top_score", "weight", "count")
 PLAIN_TYPES = {"VARCHAR": pl.String, "BIGINT": pl.Int64, "DOUBLE": pl.Float64}
 
 
@@ -239,24 +241,19 @@ def open(db: Location | None = None, *, wait: float = 60.0) -> Result:
 
 
 def with_source(job: Job) -> Job:
-    """Gather sequences into a source. A frame or a matrix has a column per class, by name or by number."""
+    """Gather sequences into a source. A frame has a column named for each class; a matrix has them in order."""
     if job.source is not None:
         return job
-    columns = {
-        name: getattr(job, name)
-        for name in ("actual", "predicted", "score", "weight", "count")
-        if getattr(job, name) is not None
-    }
-    if "actual" not in columns or any(isinstance(values, str | Mapping) for values in columns.values()):
+    given = {name: getattr(job, name) for name in VALUE_OPTIONS if getattr(job, name) is not None}
+    if "actual" not in given or any(isinstance(values, str | Mapping) for values in given.values()):
         raise InputError("give a source, or the labels themselves, as in evaluate(actual=y_true, predicted=y_pred).")
-    options: dict[str, Any] = {name: name for name in columns}
-    for name, values in list(columns.items()):
-        shape: tuple[int, ...] = getattr(values, "shape", ())
-        if len(shape) == 2 and shape[1] > 1:
-            options |= (
-                {"score": None, "scores": "score_*"} if name == "score" else {name: f"{name}_*", "multilabel": True}
-            )
-            if hasattr(values, "columns"):
-                columns |= {f"{name}_{column}": values[column] for column in values.columns}
-                del columns[name]
+    columns, options = {}, dict[str, Any]()
+    for name, values in given.items():
+        if not is_matrix(values):
+            columns[name], options[name] = values, name
+            continue
+        columns |= {f"{name}_{label}": column for label, column in by_class(values, job.classes).items()}
+        options |= {"score": None, "scores": "score_*"} if name == "score" else {name: f"{name}_*"}
+        if name != "score" and job.multilabel is None and not is_one_hot_beside_probabilities(given):
+            options["multilabel"] = True
     return replace(job, source=columns, **options)

@@ -9,7 +9,7 @@ from typing import Any
 
 from fourfold.disk.outputs import local_path
 from fourfold.errors import InputError, listing, shown, suggestion
-from fourfold.job import MEMORY, OPTIONS, BrokenJob, Job, Location, default_store
+from fourfold.job import MAPS, MEMORY, OPTIONS, BrokenJob, Job, Location, default_store
 from fourfold.redaction import remember_variable
 
 KEYS = ("source", *OPTIONS)
@@ -77,7 +77,7 @@ def known_keys(table: Mapping[str, Any], place: str) -> dict[str, Any]:
     options = {}
     for key, value in table.items():
         name = key.replace("-", "_")
-        if name not in KEYS or (isinstance(value, dict) and name != "threshold"):
+        if name not in KEYS or (isinstance(value, dict) and name not in ("threshold", *MAPS)):
             hint = " Each model goes in a table such as [models.churn]." if isinstance(value, dict) else ""
             raise InputError(
                 f"{place} has an unknown key {shown(key)}."
@@ -105,6 +105,7 @@ def resolved(key: str, value: Any, path: Path) -> Any:
             raise InputError(f"{path}: {key} is {shown(value)}. It takes text.")
         return value
     text = VARIABLE.sub(variable, value)
-    if key in PATHS and "://" not in text and text not in ("-", MEMORY):
+    is_path = key in PATHS or (key in MAPS and text and "=" not in text)
+    if is_path and "://" not in text and text not in ("-", MEMORY):
         return os.path.join(path.parent, os.path.expanduser(text))  # noqa: PTH111, PTH118
     return text

@@ -9,6 +9,8 @@ from fourfold.declarations import column_name
 from fourfold.spelling import name_key
 from fourfold.task import LABEL_PAIRS, TASKS, Task
 
+TOP_LABEL = "(top label)"  # With --top-score and many classes, the one scored class: that the answer is right.
+SHOWN_COLUMNS = ("actual", "predicted", "score", "scores", "top_score", "count", "weight", "time", "id")
 NO_THRESHOLD = (
     "Its run had scores outside 0 to 1 and no threshold, so it has no counts, accuracy, precision or recall. "
     "For those, run it with --threshold X; `fourfold threshold` finds a good one."
@@ -52,7 +54,17 @@ class Definition:
     @property
     def has_ranks(self) -> bool:
         """Whether its scored classes compete for each example."""
-        return len(self.scored) > 0 and self.positive is None and not self.task.has_sets
+        return len(self.scored) > 0 and self.positive is None and not (self.task.has_sets or self.has_top_label)
+
+    @property
+    def has_top_label(self) -> bool:
+        return self.scored == (TOP_LABEL,)
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """Those that were read, by the option that names them."""
+        named = {option: self.options[option] for option in SHOWN_COLUMNS if option in self.options}
+        return {option: name if isinstance(name, str) else ", ".join(name) for option, name in named.items()}
 
     @property
     def standard_groupings(self) -> list[str]:

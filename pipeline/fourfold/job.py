@@ -12,6 +12,7 @@ from fourfold.errors import InputError, shown
 
 GRAINS = ("hour", "day", "week", "month", "quarter", "year")
 COMMA_LISTS = ("classes", "scores")
+MAPS = ("map", "map_predicted")
 PER_MODEL = ("predicted", "score")  # Repeating one of these lands a model for each column.
 DEFAULT_THRESHOLD = 0.5
 OTHER_LABELS = ""  # No label is empty, so the empty text can stand for the rest.
@@ -54,6 +55,7 @@ class Job:
     count: Column = option("Columns", "COL", "How many examples each row stands for.", kind=object)
     by: Sequence[str] = option("Columns", "COL", "A column to slice by. Repeatable.", default=())
     model_column: str | None = option("Columns", "COL", "Land a model for each value of this column.")
+    as_is: bool | None = option("Columns", "", "The columns mean what the options say, however they look.", kind=bool)
 
     classes: Sequence[Label] = option(
         "Labels", "A,B,C", "The classes to report and average, in order.", kind=object, default=())
@@ -61,6 +63,11 @@ class Job:
         "Labels", "", "Keep near spellings such as Cat and cat apart, or merge them.", kind=("exact", "loose"))
     missing: Sequence[Label] = option(
         "Labels", "TEXT", "A label that means no value, such as NA. Repeatable.", kind=object, default=())
+    map: Any = option(
+        "Labels", "FROM=TO|FILE", "Rename labels, as in 'LABEL_*=*'. An empty TO is missing. Repeatable.",
+        kind=object, default=())
+    map_predicted: Any = option(
+        "Labels", "FROM=TO|FILE", "The same, for the predictions and score columns only.", kind=object, default=())
     multilabel: bool | None = option("Labels", "", "Each row has a set of labels.", kind=bool)
     separator: str | None = option("Labels", "TEXT", "What separates the labels of a set. Default |.")
 
@@ -68,10 +75,13 @@ class Job:
     sheet: str | None = option("Source", "NAME", "The sheet of a workbook.")
     encoding: str | None = option("Source", "NAME", "The encoding of a text file. Detected if left out.")
     table: str | None = option("Source", "NAME", "The table to read in a database.")
-    query: str | None = option("Source", "SQL", "A query to read in a database, in place of a table.")
+    query: str | None = option("Source", "SQL", "A query to read in place of a table. A file's rows are `source`.")
+    no_header: bool = switch("Source", "The files have no header. Their columns are column_1 and so on.")
+    matrix: str | None = option(
+        "Source", "", "The source is a confusion matrix, with these rows.", kind=("actual-rows", "predicted-rows"))
 
     id: Sequence[str] = option(
-        "Truth and rows", "COL", "The column that names a row; the rows land too. Repeatable.", default=())
+        "Truth and rows", "COL", "The column that names a row, or @row; the rows land too. Repeatable.", default=())
     truth: Sequence[Any] = option(
         "Truth and rows", "SOURCE", "True labels, joined on --id. Repeatable: later ones win.", kind=object, default=())
     truth_table: Sequence[str] = option(
@@ -83,8 +93,10 @@ class Job:
 
     score: Column = option(
         "Scores", "COL", "The score of the positive class. Repeat it for a model per column.", kind=object)
+    top_score: Column = option("Scores", "COL", "The confidence of the predicted class.", kind=object)
     positive: Label | None = option("Scores", "LABEL", "The positive class; all else is negative.", kind=object)
-    scores: Sequence[str] = option("Scores", "PATTERN|A,B,C", "One score column per class, as in 'prob_*'.", default=())
+    scores: Sequence[str] = option(
+        "Scores", "PATTERN|A,B,C", "A score column per class, as in 'prob_*', or one that holds them all.", default=())
     threshold: Any = option(
         "Scores", "X|LABEL=X", "With no predicted column, scores from X up are positive. Default 0.5. "
         "With --multilabel, repeat it for each label.", kind=object)
@@ -180,6 +192,8 @@ def checked(spec: Field[Any], value: Any) -> Any:
         return checked_item(spec, value)
     if spec.name in COMMA_LISTS and isinstance(value, str):
         value = split_at_commas(value)
+    elif spec.name in MAPS and isinstance(value, Mapping):
+        value = list(value.items())
     elif spec.name != "truth" and hasattr(value, "__iter__") and not isinstance(value, str):
         value = list(value)
     return tuple(checked_item(spec, item) for item in (value if isinstance(value, list | tuple) else [value]))

@@ -14,6 +14,7 @@ from fourfold.definition import History
 from fourfold.engine import Connection
 from fourfold.errors import InputError, listing
 from fourfold.job import OPTIONS, Job
+from fourfold.read.failures import tidily
 from fourfold.read.source import Reading, Source
 from fourfold.read.sources import open_source
 from fourfold.redaction import redacted
@@ -38,7 +39,7 @@ class Run:
 
 def run(job: Job, watch: Watcher = nullcontext) -> Run:
     with planned(job) as (store, first_plan, history, origin, notes), watch(store.connection):
-        staged = stage(store.connection, first_plan, history, partial(store.history, origin))
+        staged = tidily(partial(stage, store.connection, first_plan, history, partial(store.history, origin)))
         if staged is None:
             source = first_plan.roles.predictions.source
             names = stated_models(job, source) or list(history.models) or [job.model or source.name]
@@ -75,7 +76,7 @@ def planned(job: Job) -> Iterator[tuple[Store, Plan, History, Origin, list[str]]
         truths = [*(open_source(truth, reading) for truth in job.truth), *map(source.sibling, job.truth_table)]
         origin = describe_origin(job, source, truths)
         history = store.history(origin, stated_models(job, source))
-        yield store, plan(job, source, truths, history), history, origin, reading.notes
+        yield store, tidily(partial(plan, connection, job, source, truths, history)), history, origin, reading.notes
 
 
 def describe_origin(job: Job, source: Source, truths: list[Source]) -> Origin:

@@ -13,6 +13,8 @@ from typing import Any
 from fourfold.sql_models import macros
 
 WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+NUMPY_VALUE = re.compile(r"np\.(?:(True|False)_|(?:u?int|float)\d+\((.*)\)|str_\('?(.*?)'?\))")
+QUOTES = {mark: mark for mark in "*_`\"'"} | {"\u201c": "\u201d", "\u2018": "\u2019"}  # with emphasis
 WHOLE_TYPE = re.compile(r"\w*INT(EGER)?")
 LARGEST_WHOLE_FLOAT = 1e18  # as in the SQL macro `spelled`
 
@@ -62,17 +64,35 @@ def label_texts(texts: Sequence[str], kind: str) -> Sequence[str]:
         number = Decimal if kind.startswith("DECIMAL") else float
         return [label_text(number(text)) for text in texts]
     trimmed = blanks()
-    return [unicodedata.normalize("NFC", text.strip(trimmed)) for text in texts]
+    labels = [unicodedata.normalize("NFC", text.strip(trimmed)) for text in texts]
+    return list(map(without_numpy, labels)) if "np." in "".join(labels) else labels
+
+
+def without_numpy(label: str) -> str:
+    """numpy prints a value with its type, as in np.int64(1), np.str_('a') and np.True_."""
+    match = NUMPY_VALUE.fullmatch(label)
+    return next(filter(None, match.groups()), "") if match else label
 
 
 def label_key(label: str) -> str:
-    """What near spellings of a label have in common: `Cat`, `cat` and `cat.`, or `1`, `1.0` and `true`."""
+    """What near spellings of a label have in common: `Cat`, `**cat**` and `cat.`, or `1`, `1.0` and `true`."""
     key = label.lower() if label.isascii() else unicodedata.normalize("NFKC", label).casefold()
     if key.endswith("0") and (whole := WHOLE_NUMBER.fullmatch(key)):
         return whole[1]
-    if key.endswith(".") and key[-2:-1].isalpha():
-        key = key[:-1]
+    if not (key[:1].isalnum() and key[-1:].isalnum()):
+        key = without_ornament(key)
     return "1" if key == "true" else "0" if key == "false" else key
+
+
+def without_ornament(key: str) -> str:
+    """Emphasis and quotes count only on both sides, as A* and f' are other things than A and f."""
+    while True:
+        if key.endswith((".", "!")) and (key.rstrip(".!")[-1:].isalpha() or key.rstrip(".!")[-1:] in QUOTES.values()):
+            key = key[:-1]
+        elif len(key) > 2 and QUOTES.get(key[0]) == key[-1] and any(map(str.isalnum, key)):
+            key = key[1:-1]
+        else:
+            return key
 
 
 def name_key(name: str) -> str:

@@ -2,12 +2,12 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-import duckdb
 import pytest
 
 from fourfold.engine import connect, session
 from fourfold.job import Job
 from fourfold.read.columns import find_column
+from fourfold.read.failures import explained_by, tidily
 from fourfold.read.source import Reading
 from fourfold.read.sources import open_source
 
@@ -27,11 +27,13 @@ class Reader:
         """The rows, counted, since they come in no particular order."""
         opened = self.open(source, **options)
         found = {name: find_column(name, opened.columns, opened.description, "--by") for name in columns.split()}
-        query = opened.select(found, options.get("where"))
-        try:
-            first, second = (Counter(map(frozen, self.connection.execute(query).fetchall())) for _ in range(2))
-        except duckdb.Error as error:
-            raise opened.explain(error) or error from None
+
+        def rows():
+            with explained_by([opened]):
+                query = opened.select(found, options.get("where"))
+                return Counter(map(frozen, self.connection.execute(query).fetchall()))
+
+        first, second = tidily(rows), rows()
         assert first == second, "a query may be run more than once"
         return first
 

@@ -149,32 +149,3 @@ def test_standard_input_is_recognised_by_its_content(read, monkeypatch, content)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
     assert read("-", "actual") == {("cat",): 1, ("dog",): 1}
     assert read.source.name == "stdin"
-
-
-@pytest.fixture
-def large(saved, monkeypatch):
-    """A file with these lines in a middle that is too far from the ends to be examined."""
-    monkeypatch.setattr("fourfold.read.delimited.EXAMINED_BYTES", 0)
-    monkeypatch.setattr("fourfold.read.files.SAMPLE_BYTES", 1000)
-    return lambda middle: saved(b"actual,predicted\n" + b"cat,cat\n" * 2000 + middle + b"cat,cat\n" * 2000)
-
-
-@pytest.mark.parametrize("middle", [b"actual,predicted\n", b"\xef\xbb\xbfactual,predicted\n", b"\n"])
-def test_large_files_may_be_joined_end_to_end(read, large, middle):
-    assert read(large(middle)) == {("cat", "cat"): 4000}
-
-
-@pytest.mark.parametrize(
-    ("middle", "message"),
-    [
-        (b"a,b,c\n", "in.csv, line 2002: the row does not have the header's 2 cells"),
-        (b'a,"b\n', "in.csv, line 2002: a quote is never closed"),
-        (b'a,"b\nc,d"\n', "in.csv, line 2002: a quoted cell spans"),
-        (b"caf\xe9,b\n", "in.csv, line 2002: .*--encoding"),
-        (b"a,b\r\n", "in.csv: line ends are mixed"),
-        (b"predicted,actual\n", "in.csv: the header comes again"),
-    ],
-)
-def test_a_fault_deep_in_a_large_file_is_refused(read, large, middle, message):
-    with pytest.raises(InputError, match=message):
-        read(large(middle))

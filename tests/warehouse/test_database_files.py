@@ -107,7 +107,7 @@ def test_a_locked_sqlite_file_exits_4(folder, cli):
         ("w.duckdb --table birds --id actual --truth in.csv", "--truth-table"),
         ("in.csv --id actual --truth w.duckdb", "--truth-table"),
         ("in.csv --table birds", "--table is for a database"),
-        ("in.csv --query 'select 1'", "--query is for a database"),
+        ("in.csv --table t", "--table is for a database"),
         ("in.csv --id actual --keep-rows", "--keep-rows is for a database"),
         ("sqlite:///nope.db --table t", "nope.db does not exist"),
         ("text.duckdb --table t", "not a valid DuckDB database"),

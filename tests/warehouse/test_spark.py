@@ -37,6 +37,14 @@ def test_a_frame_is_evaluated_and_its_session_left_as_it_was(session):
     frame.unpersist()
 
 
+def test_a_vector_of_probabilities_is_the_scores(session):
+    from pyspark.ml.linalg import Vectors
+
+    vectors = [Vectors.dense(0.1, 0.9), Vectors.dense(0.6, 0.4), Vectors.sparse(2, {0: 1.0}), Vectors.dense(0.45, 0.55)]
+    frame = session.createDataFrame(list(zip([1.0, 1.0, 0.0, 0.0], vectors, strict=True)), ["label", "probability"])
+    assert evaluate(frame, scores="probability").score_metrics()["roc_auc"].to_list() == [0.75, 0.75]
+
+
 def test_a_frame_takes_no_table(session):
     with pytest.raises(InputError, match="do not apply to a Spark frame"):
         evaluate(session.sql(BIRDS), table="birds")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from fourfold.aggregate.binary import Sides
 from fourfold.aggregate.labels import Column, Vocabulary, refuse_too_many
+from fourfold.aggregate.mapping import LabelMap
 from fourfold.aggregate.plan import Plan
 from fourfold.aggregate.renames import Renames, Texts, distinct_texts, merged, of_all_models
 from fourfold.definition import History
@@ -39,6 +40,8 @@ class Aggregation(ABC):
         self.connection, self.plan, self.history, self.models = connection, plan, history, models
         self.job, self.roles, self.matrix = plan.job, plan.roles, matrix
         self.vocabulary = Vocabulary(plan.job, history.labels)
+        key, rules = self.vocabulary.key, self.job.map
+        self.maps = {"actual": LabelMap(rules, key), "predicted": LabelMap([*self.job.map_predicted, *rules], key)}
         self.renames = Renames(connection)
         if self.roles.has("model"):
             self.renames.add("model", {str(raw): name for raw, name in models.items()})
@@ -141,7 +144,14 @@ class Aggregation(ABC):
         texts = distinct_texts(self.connection, queries)
         for alias in self.roles.slices:
             self.settle_slice(alias, of_all_models(texts.pop(alias)))
+        for side in (side for side in labels if self.maps[side] and self.roles.has(side)):
+            for value, own in texts[side].items():
+                texts[side][value] = {raw: self.maps[side](text) for raw, text in own.items()}
         return texts
+
+    def scored_names(self) -> dict[str, str]:
+        """Those of the score columns' classes, by alias, as the predictions are mapped."""
+        return {alias: self.maps["predicted"](name) for alias, name in self.roles.scores.items()}
 
     def settle_slice(self, alias: str, texts: Texts) -> None:
         place = self.roles.holders(alias)[0].place(alias)
@@ -176,16 +186,20 @@ class Aggregation(ABC):
 
     def match_scores(self, actual: Collection[str]) -> None:
         """Give each column of --scores its class, by name."""
-        names = self.roles.scores
+        names = self.scored_names()
         keys = set(map(label_key, names.values()))
         loose = {name_key(label): label for label in actual if label_key(label) not in keys}
         self.scored = {alias: self.vocabulary.spell(loose.get(name_key(name), name)) for alias, name in names.items()}
-        if len(set(self.scored.values())) < len(names):
-            raise InputError(f"--scores gives one class two columns: {listing(names.values())}.")
+        if len(set(self.scored.values()) - {""}) < len(names):
+            raise InputError(
+                f"--scores needs one column for each class, but its columns stand for: {listing(names.values())}. "
+                "For coarser classes, add up their scores in --query."
+            )
         if lacking := sorted(set(actual) - set(self.scored.values())):
             raise InputError(
                 f"--scores has no column for the actual class {shown(lacking[0])}. It has columns for: "
-                f"{listing(names.values())}. If their names have a prefix, give a pattern such as 'prob_*'."
+                f"{listing(names.values())}. If their names have a prefix, give a pattern such as 'prob_*'. "
+                "Scores that come in order take their names from --classes. --map-predicted renames any."
             )
 
     def scored_examples(self) -> str:
@@ -199,9 +213,7 @@ class Aggregation(ABC):
         texts = ", ".join(f"{alias}::varchar" for alias in ids)
         columns = [*self.plan.group_keys, f"{texts} as id" if len(ids) == 1 else f"to_json([{texts}])::varchar as id"]
         columns += ["n", "coalesce(weight, n) as weight", *self.roles.carried]
-        if "score" in self.scored:
-            columns.append("score")
-        elif self.scored:
+        if self.matrix:
             columns.append(f"map({literal(list(self.scored.values()))}, [{', '.join(self.scored)}]) as scores")
         rows = self.with_scores(f"({self.clean_rows()})")
         return f"select {', '.join([*columns, *self.example_columns()])} from {rows}"

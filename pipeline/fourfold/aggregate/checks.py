@@ -3,9 +3,11 @@
 from fourfold.aggregate import numbers
 from fourfold.aggregate.aggregation import Aggregation
 from fourfold.aggregate.plan import Plan
+from fourfold.aggregate.roles import SIDES
 from fourfold.definition import NO_THRESHOLD
 from fourfold.engine import Row, rows, values
 from fourfold.errors import InputError, counted, listing, shown
+from fourfold.job import flag
 
 
 def add_up(aggregation: Aggregation) -> tuple[Row, dict[str, Row]]:
@@ -49,15 +51,17 @@ def refuse_unusable_numbers(aggregation: Aggregation, totals: Row) -> None:
     plan, connection = aggregation.plan, aggregation.connection
 
     def refusal(alias: str, count: int | None) -> InputError:
-        return numbers.refusal(
-            connection, plan.roles.holders(alias)[0], alias, plan.styles.get(alias), None if plan.counted else count
-        )
+        table, style = plan.roles.holders(alias)[0], plan.styles.get(alias)
+        return numbers.refusal(connection, table, alias, style, None if plan.counted else count, has_no_score)
 
+    has_no_score = totals.get("unscored") == totals["labelled"]
     if totals.get("bad_count"):
         raise refusal("count", None)
     if totals.get("bad_weight"):
         raise refusal("weight", totals["bad_weight"])
-    if totals.get("unscored") and plan.job.missing_scores != "skip":
+    # With no score at all, skipping would leave nothing but wrong answers, if those come from the scores.
+    may_skip = plan.job.missing_scores == "skip" and (plan.roles.has("predicted") or plan.window or not has_no_score)
+    if totals.get("unscored") and not may_skip:
         gaps = ", ".join(f"sum(if({alias} is null, n, 0))::bigint as {alias}" for alias in plan.roles.scores)
         labelled = aggregation.with_scores(f"(from ({aggregation.clean_rows()}) where actual is not null)")
         [by_column] = rows(connection, f"select {gaps} from {labelled}")
@@ -135,6 +139,9 @@ def notes(aggregation: Aggregation, totals: Row, by_model: dict[str, Row], absen
             seen |= {aggregation.sides.positive, aggregation.sides.negative}
         if absent := [name for name in aggregation.vocabulary.listed if name not in seen]:
             found.append(f"Listed in --classes but in no row, and so in no average: {listing(absent, 10)}.")
+    for option, sides in (("map", SIDES), ("map_predicted", ["predicted"])):
+        if getattr(job, option) and not any(aggregation.maps[side].used for side in sides):
+            found.append(f"No label fits {flag(option)}, so none was renamed.")
     if job.threshold is not None and job.predicted is not None:
         found.append("Predictions come from --threshold, so --predicted was not read.")
     if absent_models:

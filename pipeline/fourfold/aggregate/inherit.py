@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from fourfold.definition import History
 from fourfold.errors import InputError, listing, shown
-from fourfold.job import OTHER_LABELS, Job, flag
+from fourfold.job import MAPS, OTHER_LABELS, Job, flag
 from fourfold.read.columns import matching
 from fourfold.read.source import Source
 from fourfold.task import LABEL_SETS
 
-COLUMNS = ("actual", "predicted", "count", "id", "time", "by", "weight", "score", "scores", "carry")
+COLUMNS = ("actual", "predicted", "count", "id", "time", "by", "weight", "score", "scores", "top_score", "carry")
 DEFINING = ("grain", "tz", "time_format", "classes", "positive", "score_digits")
-INHERITED = (*COLUMNS, "spelling", "missing", "separator", "missing_scores", "keep_rows")
+INHERITED = (*COLUMNS, "spelling", "missing", "separator", "missing_scores", "keep_rows", "as_is", *MAPS)
 # A model keeps its meaning without these.
 OPTIONAL_COLUMNS = ("count", "id", "carry")
 TRUTHS = ("truth", "truth_table")
@@ -24,8 +24,8 @@ def inherit(job: Job, history: History, sources: Sequence[Source]) -> Job:
     assert definition
     refuse_dropped_options(job, history)
     outdated = []
-    if job.score is not None or job.scores:
-        outdated += ["score", "scores"]
+    if job.score is not None or job.scores or job.top_score is not None:
+        outdated += ["score", "scores", "top_score"]
     if definition.threshold is not None:  # Its predictions come from scores.
         outdated.append("predicted")
     if job.id and not any(job.id):
@@ -52,6 +52,11 @@ def refuse_dropped_options(job: Job, history: History) -> None:
         raise InputError(
             f"this model was landed with --where {shown(history.stated['where'], 200)}, which a window does not "
             f"inherit. Give it again, or --where {NO_FILTER} if it no longer applies."
+        )
+    if "query" in history.stated and job.query is None and job.table is None and not job.replace:
+        raise InputError(
+            f"this model was landed with --query {shown(history.stated['query'], 200)}, which a window does not "
+            "inherit. Give it again, or add --replace once if it no longer applies."
         )
     if "model_column" in history.stated and job.model_column is None and job.where is None:
         raise InputError(

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
+from fourfold.aggregate import meaning
 from fourfold.aggregate.aggregation import Aggregation
 from fourfold.aggregate.labels import Column, joined_label
 from fourfold.aggregate.renames import Texts, of_all_models
 from fourfold.aggregate.roles import SIDES
 from fourfold.engine import literal, values
 from fourfold.errors import InputError, shown
-from fourfold.spelling import label_key
 from fourfold.sql_models import render
 from fourfold.task import as_stored_set
 
@@ -22,6 +22,9 @@ class SetAggregation(Aggregation):
         rows = self.read_rows(self.score_flags(), self.with_scores("staged_read"))
         sides = [side for side in SIDES if self.roles.has(side)]
         by_model = self.read_texts(rows, {side: f"unnest({side})" for side in sides})
+        lists = {side: of_all_models(by_model[side]).values() for side in sides if side not in self.roles.indicators}
+        meaning.refuse_flags_as_sets(self, lists)
+        meaning.refuse_sequences_as_sets(self, lists)
         classes = self.classes_of_all(by_model)
         if self.roles.scores:
             self.match_scores(set(classes["actual"].values()))
@@ -29,7 +32,7 @@ class SetAggregation(Aggregation):
         # Lists of integers need not become text until they are counted.
         texts = {side: of_all_models(by_model[side]) for side in sides}
         kinds = set(map(str, self.connection.sql(f"select {', '.join(sides)} from staged_read").types))
-        is_clean = all(classes[side].get(raw) == raw for side in sides for raw in texts[side])
+        is_clean = all(classes[side].get(text) == raw for side in sides for raw, text in texts[side].items())
         as_read = is_clean and len(kinds) == 1 and not (self.job.classes or self.roles.scores)
         sets = {
             side: without_repeats(side) if as_read else self.clean_set(side, texts[side], classes[side])
@@ -41,7 +44,7 @@ class SetAggregation(Aggregation):
                 f"case when not unscored then list_where({literal(list(self.scored.values()))}, [{flags}]) end"
             )
         self.connection.execute(f"""
-            create temp table staged_sets as
+            create or replace temp table staged_sets as
             select * exclude ({", ".join([*sides, *self.roles.scores])}),
                 {", ".join(f"{value} as {side}" for side, value in sets.items())}
             from ({self.renames.applied(rows, self.text_keys)});
@@ -62,13 +65,6 @@ class SetAggregation(Aggregation):
         """Sets written in these ways would read without a fault, as something else."""
         if self.job.spelling == "exact" or side in self.roles.indicators:
             return
-        if column.labels and set(map(label_key, column.labels)) <= {"0", "1"}:
-            query = f"select min(len({side})) = max(len({side})) and max(len({side})) > 1 from staged_read"
-            if values(self.connection, query)[0]:
-                raise InputError(
-                    f"{column.place} holds lists of 0 and 1 of one length, which look like one flag per class. "
-                    "Give the classes themselves, a 0/1 column per class, or in Python a numpy matrix."
-                )
         marked = ((label, mark) for mark in ",;|" for label in sorted(column.labels) if mark in label)
         found = joined_label(column.labels, seen, " ") or next(marked, None)
         if found and values(self.connection, f"select max(len({side})) < 2 from staged_read")[0]:
@@ -84,7 +80,7 @@ class SetAggregation(Aggregation):
         if raws == names:
             return f"list_distinct({labels})"
         # An enum finds a label's place by hashing, where a list or a map would search.
-        self.connection.execute(f"create temp type staged_{side} as enum ({', '.join(map(literal, raws))})")
+        self.connection.execute(f"create or replace temp type staged_{side} as enum ({', '.join(map(literal, raws))})")
         name = f"{literal(names)}::varchar[]"
         renamed = (
             f"list_transform({labels}, lambda raw: ({name})[enum_code(try_cast(raw as staged_{side}))::bigint + 1])"
@@ -112,7 +108,7 @@ class SetAggregation(Aggregation):
         columns = ", ".join([*keys, *SIDES, "n", "coalesce(weight, n) as weight"])
         examples = f"(select {columns} from ({self.clean_rows()}))"
         counted = render("count_label_sets", examples, keys, literal(listed) if listed else None)
-        self.connection.execute(f"create temp table staged_counts as {counted}")
+        self.connection.execute(f"create or replace temp table staged_counts as {counted}")
         return "from staged_counts"
 
 

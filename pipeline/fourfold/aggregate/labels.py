@@ -2,7 +2,9 @@
 
 import json
 import re
+import shlex
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +13,7 @@ from fourfold.job import Job
 from fourfold.spelling import label_key, label_text
 
 MAX_CLASSES = 1_000_000
+MAX_SCORED_CLASSES = 100_000
 MAX_LABEL_LENGTH = 10_000
 GAPS = frozenset(["na", "n/a", "#n/a", "nan", "null", "\\n", "<na>", "#value!", "#ref!", "#div/0!", "#name?", "#num!"])
 FRACTION = re.compile(r"[-+]?(\d*[.,]\d*[1-9]\d*|\d+([.,]\d+)?e-\d+)%?", re.IGNORECASE)
@@ -71,6 +74,7 @@ class Vocabulary:
         if self.missing:
             keys = {label: key for label, key in keys.items() if key not in self.missing}
         distinct = set(keys.values())
+        refuse_two_encodings(column)
         if self.spelling != "exact":
             self.refuse_gaps(column, keys, distinct & GAPS - self.declared)
         if len(distinct) < len(keys):
@@ -82,7 +86,8 @@ class Vocabulary:
     def are_own_keys(labels: Mapping[str, str]) -> bool:
         """Most long lists of labels are codes or plain words, which this shows without a look at each."""
         joined = "".join(labels)
-        is_plain = joined.isascii() and "." not in joined and joined == joined.lower()
+        is_plain = joined.isascii() and joined == joined.lower() and not any(mark in joined for mark in ".!*`\"'")
+        is_plain = is_plain and "\n_" not in "\n" + "\n".join(labels)
         return is_plain and not any(word in labels for word in (*GAPS, "true", "false"))
 
     def read_slices(self, column: Column, known: Iterable[str | None]) -> dict[str, str]:
@@ -127,17 +132,39 @@ class Vocabulary:
                     f"{place} has another value in each of its {counted(len(mine), 'row')}. {ID_HINT} "
                     "If they are classes, add --spelling exact."
                 )
-        apart = min(len(actual), len(predicted)) >= 2 and actual.isdisjoint(predicted)
+        apart = len(actual) >= 2 and len(predicted) >= 1 and actual.isdisjoint(predicted)
         if apart and not self.declares(actual | predicted):
             raise InputError(
                 f"no label is both actual and predicted: {places[0]} has {listing(sorted(actual), 5)}; "
-                f"{places[1]} has {listing(sorted(predicted), 5)}. Spell them alike, or add --spelling exact "
-                "to compare them as they are."
+                f"{places[1]} has {listing(sorted(predicted), 5)}. Spell them alike with "
+                f"--map-predicted {unwrapping(actual, predicted) or 'FROM=TO'}, "
+                "or add --spelling exact to compare them as they are."
             )
 
     def declares(self, labels: Iterable[str]) -> bool:
         """Whether all are listed or known to the model."""
         return self.declared.issuperset(map(self.key, labels))
+
+
+def refuse_two_encodings(column: Column) -> None:
+    """Where a Windows-1252 file has rows in UTF-8, one class comes out in two ways."""
+    for label in (label for label in column.labels if not label.isascii()):
+        with suppress(UnicodeError):
+            if (meant := label.encode("cp1252").decode()) in column.labels:
+                raise InputError(
+                    f"{column.place} has both {shown(meant)} and {shown(label)}, so it mixes two encodings. "
+                    f"Save it in one, or add --map {shlex.quote(f'{label}={meant}')}."
+                )
+
+
+def unwrapping(actual: set[str], predicted: set[str]) -> str | None:
+    """A rule for --map that takes every predicted label out of its wrapping, as for tensor(0) or LABEL_0."""
+    example = min(predicted)
+    for label in sorted((label for label in actual if label in example), key=len, reverse=True)[:10]:
+        before, _, after = example.rpartition(label)
+        if all(one.removeprefix(before).removesuffix(after) in actual for one in predicted):
+            return shlex.quote(f"{before}*{after}=*")
+    return None
 
 
 def refuse_too_many(place: str, count: int, what: str) -> None:
@@ -158,19 +185,22 @@ def joined_label(labels: Collection[str], others: Collection[str], separators: I
 def refuse_label_sets(column: Column, others: Collection[str], separator: str) -> None:
     """Read as one label, `a|b` would only ever match `a|b`."""
     found = joined_label(column.labels, others, [separator])
-    bracketed = (label for label in column.labels if label[0] == "[") if "[" in "".join(column.labels) else ()
+    has_brackets = any(mark in "".join(column.labels) for mark in "[(")
+    bracketed = (label for label in column.labels if label[0] in "[(") if has_brackets else ()
     example = found[0] if found else next(filter(is_list, bracketed), None)
     if example:
         raise InputError(
             f"{column.place} has {shown(example)}, which looks like a set of labels. "
-            "Add --multilabel, or --spelling exact if it is one class."
+            "Add --multilabel, or --spelling exact if it is one class. For a tag on each token, unnest them in --query."
         )
 
 
 def is_list(label: str) -> bool:
-    """Whether text is a list as JSON or Python writes it. Two numbers may well be a range, such as [0, 10]."""
+    """Whether text is a list or tuple as JSON, Python or numpy writes it. Two numbers may be a range, as in [0, 10]."""
+    if re.fullmatch(r"\[[\d.]+( +[\d.]+){2,} *\]", label):
+        return True
     try:
-        items = json.loads(label.replace("'", '"'))
+        items = json.loads(re.sub(r"^\((.*?,.*?),?\)$|^\((.*),\)$", r"[\1\2]", label.replace("'", '"')))
     except (ValueError, RecursionError):
         return False
     return len(items) != 2 or isinstance(items[0], str)

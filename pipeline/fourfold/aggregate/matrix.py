@@ -7,6 +7,9 @@ import numpy as np
 from fourfold.aggregate import numbers
 from fourfold.arrays import Array, blocks, fetch, in_parallel, registered
 from fourfold.engine import Connection
+from fourfold.read.columns import ROUNDING
+
+GLANCE = 1000  # rows
 
 
 class Matrix:
@@ -50,6 +53,14 @@ class Matrix:
         in_parallel(note_truths, range(len(truths)))
         in_parallel(fill, blocks(self.length))
         return ranks
+
+    def adds_up_to_one(self, without: str | None = None) -> bool:
+        """Whether the scores of nearly all of the first rows do, allowing for rounding."""
+        sums = np.sum(
+            [one[:GLANCE] for alias, one in zip(self.aliases, self.columns, strict=True) if alias != without], 0
+        )
+        misses = np.abs(sums[np.isfinite(sums)] - 1) > ROUNDING
+        return bool(len(misses) and misses.mean() < 0.05)
 
     def joined(self, connection: Connection, rows: str) -> str:
         """A relation of rows that have `score_row`, with their score columns."""

@@ -1,5 +1,6 @@
 """Read counts, weights and scores, however their text spells numbers. A value that is not usable reads as NULL."""
 
+import re
 from dataclasses import dataclass
 
 from fourfold.aggregate.roles import SourceColumns
@@ -10,6 +11,7 @@ from fourfold.errors import InputError, counted, shown
 MAX_COUNT = 10**15
 MAX_WEIGHT = 1e50
 MAX_SCORE = 1e308
+WRAPPED = r"^(?:np[.]float[0-9]+|tensor|array)?[(\[]+([^(\[\]), ]*)(?:, [a-z_]+=.*)?[\])]+$"
 SPACES = " \t\u00a0\u202f\u2009'\u2019"
 
 
@@ -28,11 +30,22 @@ class Style:
         return f"case when {self.fits(text)} then try_cast(translate({text}, {marks}, '-.') as double) end"
 
 
+def text_of(alias: str) -> str:
+    """A score may be printed as 93%, [0.93], np.float32(0.93) or tensor(0.93)."""
+    text = f"cast({alias} as varchar)"
+    if not alias.startswith("score"):
+        return text
+    unwrapped = f"regexp_replace(trim({text}), {literal(WRAPPED)}, '\\1')"
+    return f"regexp_replace({unwrapped}, '[{SPACES.replace(chr(39), '')}]*%$', 'e-2')"
+
+
 STYLES = (Style(".", ","), Style(",", "."))
 
 
 def number(table: SourceColumns, alias: str, style: Style | None) -> str:
     """The column as a double. With no style, text is read as a program would write it."""
+    if alias == "score" and re.fullmatch(r"(FLOAT|DOUBLE)\[\d*\]", table.type_of(alias)):
+        return f"case when len({alias}) = 1 then cast({alias}[1] as double) end"
     if not table.is_text(alias):
         if table.type_of(alias) not in ("BOOLEAN", '"NULL"') and not table.is_number(alias):
             raise InputError(f"{table.place(alias)} holds {table.type_of(alias)} values, not numbers.")
@@ -41,7 +54,7 @@ def number(table: SourceColumns, alias: str, style: Style | None) -> str:
         return f"cast({value} as double)"
     text = f"cast({alias} as varchar)"
     if style:
-        return style.parse(text)
+        return style.parse(text_of(alias))
     plain = f"try_cast({text} as double)"
     # A count of 1.000 may mean a thousand, so it waits for the style to be settled.
     return (
@@ -64,7 +77,7 @@ def checked(alias: str) -> str:
 
 def settle_style(connection: Connection, table: SourceColumns, alias: str) -> Style:
     """The one way to read a text column that plain reading failed on."""
-    text = f"cast({alias} as varchar)"
+    text = text_of(alias)
     point, comma = (style.parse(text) for style in STYLES)
     point_fits, comma_fits = (
         f"coalesce({usable(alias, v)}, false)" if alias == "count" else f"{v} is not null" for v in "pc"
@@ -90,9 +103,14 @@ def settle_style(connection: Connection, table: SourceColumns, alias: str) -> St
 
 
 def refusal(
-    connection: Connection, table: SourceColumns, alias: str, style: Style | None, count: int | None = None
+    connection: Connection,
+    table: SourceColumns,
+    alias: str,
+    style: Style | None,
+    count: int | None,
+    is_all: bool = False,
 ) -> InputError:
-    """The error for a column with unusable values, with their number and an example."""
+    """The error for a column with unusable values, with their number and an example. `is_all` if it has no other."""
     query = f"""
         select count(*) as bad, max(spelling) as example, min(parsed) as lowest
         from (
@@ -105,8 +123,16 @@ def refusal(
     wanted = {
         "count": f"a whole number from 0 to {MAX_COUNT:.0e}",
         "weight": f"a number from 0 to {MAX_WEIGHT:.0e}",
-        "score": "a finite number below 1e308, not empty, NaN or infinite. --missing-scores skip leaves such rows out",
+        "score": "a finite number below 1e308, not empty, NaN or infinite",
     }[kind]
+    if kind == "score" and re.search(r"^\W*[\[({].*[, ].*\d", seen["example"] or "") and alias == "score":
+        wanted += ". For a column that holds the scores of all classes, give --scores in place of --score"
+    elif kind == "score":
+        wanted += (
+            ". Name another column, or make numbers of it in --query"
+            if is_all
+            else ". --missing-scores skip leaves such rows out"
+        )
     if kind != "score" and (seen["lowest"] or 0) < 0:
         example = f"the negative {kind} {seen['lowest']:g}"
     else:

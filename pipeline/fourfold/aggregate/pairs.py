@@ -1,17 +1,22 @@
 """Aggregate rows that have one label each."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property, partial
 
+from fourfold.aggregate import meaning
 from fourfold.aggregate.aggregation import Aggregation
 from fourfold.aggregate.binary import choose_sides, refuse_strangers
 from fourfold.aggregate.labels import refuse_label_sets
 from fourfold.aggregate.plan import Plan, grouped
 from fourfold.aggregate.renames import Texts, distinct_texts, of_all_models
 from fourfold.aggregate.roles import SIDES
-from fourfold.engine import literal, values
-from fourfold.errors import InputError, shown
+from fourfold.aggregate.set_columns import as_list
+from fourfold.definition import TOP_LABEL
+from fourfold.engine import literal, rows, values
+from fourfold.errors import InputError, listing, shown
+from fourfold.read.failures import refusal
 from fourfold.read.totals import TOTAL_WORDS
 
 SUMMARY_WORD = re.compile(rf"^(?:{TOTAL_WORDS}|average|mean|overall):?$", re.IGNORECASE | re.MULTILINE)
@@ -25,7 +30,14 @@ def kept_pair_columns(plan: Plan) -> str:
                 raise InputError(f"{table.place(side)} holds lists. For a set of labels a row, add --multilabel.")
             if table.type_of(side).startswith(("STRUCT", "MAP")):
                 raise InputError(f"{table.place(side)} holds records. Name a field, as in --{side} output.label.")
-    return "*"
+    if "actual" not in plan.roles.indicators:
+        return "*"
+    problem = f"{plan.job.actual} does not mark exactly one class in every row. For a set of labels, add --multilabel"
+    only = f"case when len(marked) <> 1 then {refusal(literal(problem))} else marked[1] end"
+    label = f"[{only} for marked in [{as_list(plan, 'actual')}]][1]"
+    if plan.roles.truths:
+        label = f"case when matched then {label} end"
+    return f"* exclude ({', '.join(plan.roles.indicators['actual'])}), {label} as actual"
 
 
 class PairAggregation(Aggregation):
@@ -46,23 +58,77 @@ class PairAggregation(Aggregation):
             return self.rows
         keys = [*SIDES, *plan.other_keys, *self.score_flags()]
         query = grouped(self.rows, keys, plan.counted or plan.aggregates_at_source, plan.weighted)
-        self.connection.execute(f"create temp table staged_groups as {query}")
+        self.connection.execute(f"create or replace temp table staged_groups as {query}")
         return self.completed("staged_groups", counted=True, extra={})
 
     def settle_labels(self) -> None:
         texts = self.read_texts(self.groups, {side: side for side in SIDES})
+        meaning.refuse_unnamed_counts(self)
         classes = self.classes_of_all(texts)
-        if self.job.positive is not None or "score" in self.roles.scores:
+        if self.job.top_score is not None and self.has_many_classes():
+            self.scored = {"score": TOP_LABEL}
+        elif self.job.positive is not None or "score" in self.roles.scores:
             classes = self.as_two_sides(classes)
         elif self.roles.scores:
-            self.match_scores(set(classes["actual"].values()))
+            self.match_scores(actual := set(classes["actual"].values()))
+            meaning.refuse_stray_score_column(self, actual)
+            if "actual" in self.roles.indicators:
+                meaning.refuse_one_hot_beside_other_scores(self)
             if not self.roles.has("predicted"):
                 classes["predicted"] = {str(place): name for place, name in enumerate(self.scored.values(), 1)}
         for side in SIDES:
             self.renames.add_meanings(side, of_all_models(texts[side]), classes[side])
+        if "score" in self.scored and self.roles.has("predicted"):
+            self.check_score_against_predictions()
         if self.sides:
             for raw, model in self.models.items():
                 self.seen[model] = {classes[side].get(text, "") for side in SIDES for text in texts[side][raw].values()}
+
+    def has_many_classes(self) -> bool:
+        """Then the confidence of an answer does not give the score of any one class."""
+        before = self.history.definition if self.plan.window else None
+        classes = set(self.vocabulary.listed).union(*self.seen.values())
+        if len(classes) > 2 and self.job.positive is not None:
+            raise InputError(
+                f"--top-score gives the score of a positive class only where there are two classes, and there are: "
+                f"{listing(sorted(classes), 10)}. Leave out --positive, or give that class's own score with --score."
+            )
+        return len(classes) > 2 or (before is not None and before.has_top_label)
+
+    def check_score_against_predictions(self) -> None:
+        is_flagged = self.renames.means("predicted", self.sides.positive) if self.sides else "true"
+        query = f"""
+            select {"model" if self.roles.has("model") else "null"} as model, {is_flagged} as is_flagged,
+                sum(n) as n, min(score) as lowest, max(score) as highest, avg(score) as mean
+            from {self.rows}
+            where {self.lands} and score is not null and predicted is not null
+                and not {self.renames.means("predicted", None)}
+            group by all"""
+        found = rows(self.connection, query)
+        if self.job.top_score is not None and any(row["lowest"] < 0 or row["highest"] > 1 for row in found):
+            raise InputError(
+                f"{self.roles.predictions.place('score')} has values outside 0 to 1, and --top-score takes a "
+                "probability. Divide a percentage by 100 in --query."
+            )
+        for model in {row["model"] for row in found}:
+            meaning.refuse_confidence_as_score(self, {row["is_flagged"]: row for row in found if row["model"] == model})
+
+    def count_pairs(
+        self, model: str | None, texts: dict[str, Texts], classes: Mapping[str, Mapping[str, str]]
+    ) -> meaning.Pairs:
+        """By class, of the rows that have both labels."""
+        own = "true" if model is None else f"model::varchar = {literal(model)}"
+        query = f"""
+            select actual::varchar, predicted::varchar, sum(n) from {self.groups}
+            where {self.lands} and {own} group by all"""
+        pairs: meaning.Pairs = Counter()
+        for *raws, n in self.connection.execute(query).fetchall():
+            actual, predicted = (
+                classes[side].get(texts[side].get(raw, "")) for side, raw in zip(SIDES, raws, strict=True)
+            )
+            if actual and predicted:
+                pairs[actual, predicted] += n
+        return pairs
 
     def read_classes(self, model: str | None, texts: dict[str, Texts]) -> dict[str, Mapping[str, str]]:
         columns = {side: self.column(side, texts[side]) for side in SIDES if self.roles.has(side)}
@@ -74,7 +140,9 @@ class PairAggregation(Aggregation):
                 refuse_label_sets(column, seen, self.plan.separator)
             self.refuse_summary_rows(texts["actual"], predicted)
         places = self.place("actual"), self.place("predicted")
+        meaning.refuse_gap_markers(self, actual, predicted)
         self.vocabulary.check_sides(places, actual, predicted, partial(self.size, model))
+        meaning.refuse_other_codes(self, actual, predicted, partial(self.count_pairs, model, texts, classes))
         if self.job.positive is not None:
             refuse_strangers(self.job, self.vocabulary, seen, self.history)
         return classes
@@ -104,13 +172,15 @@ class PairAggregation(Aggregation):
                     )
 
     def only_true_label(self) -> str | None:
-        if len(set(self.renames.names["actual"].values()) - {None}) > 1:
+        if len(set(self.renames.names["actual"].values()) - {None}) > 1 or self.roles.indicators:
             return None
         labels: dict[str, str] = {}  # The rows that matched may be few, so it is the whole truth that counts.
         for table in self.roles.truths:
             distinct = table.source.run(f"select distinct actual from ({table.select('actual')}) as raw")
             texts = distinct_texts(self.connection, {"actual": f"select null, actual from {distinct}"})["actual"]
-            labels |= {self.vocabulary.key(text): text for text in texts[None].values() if text}
+            labels |= {
+                self.vocabulary.key(text): text for text in map(self.maps["actual"], texts[None].values()) if text
+            }
         found = [label for key, label in labels.items() if key not in self.vocabulary.missing]
         return found[0] if len(found) == 1 else None
 
@@ -137,14 +207,30 @@ class PairAggregation(Aggregation):
         return self.plan.task.counts(f"({clean})", self.plan.group_keys, ())
 
     def example_columns(self) -> list[str]:
-        has_several_scores = self.scored and "score" not in self.scored
-        return [*SIDES, "scores[predicted] as score"] if has_several_scores else list(SIDES)
+        if "score" in self.scored:
+            return [*SIDES, f"{self.own_score} as score"]
+        return [*SIDES, "scores[predicted] as score"] if self.scored else list(SIDES)
+
+    @property
+    def own_score(self) -> str:
+        """That of the scored class, in a clean row."""
+        if self.job.top_score is None or not self.sides:
+            return "score"
+        # 1 - 0.7 must tie with 0.3, which in doubles it does not.
+        other = "case when predicted is not null then round(1 - score, 15) end"
+        return f"case when predicted = {literal(self.sides.positive)} then score else {other} end"
 
     def scored_examples(self) -> str:
-        if not self.sides:
+        if self.matrix:
             return super().scored_examples()
-        columns = ", ".join([*self.plan.group_keys, "n", "weight", "score"])
+        columns = ", ".join([*self.plan.group_keys, "n", "weight"])
+        if self.job.top_score is not None:
+            is_positive = f"actual = {literal(self.sides.positive) if self.sides else 'predicted'}"
+            return f"""
+                select {columns}, {self.own_score} as score, ({is_positive})::integer - 1 as true_rank
+                from ({self.clean_rows()}) where not unscored and actual is not null and predicted is not null"""
+        assert self.sides
         return f"""
-            select {columns}, ({self.renames.means("actual", self.sides.positive)})::integer - 1 as true_rank
+            select {columns}, score, ({self.renames.means("actual", self.sides.positive)})::integer - 1 as true_rank
             from ({self.renames.applied(self.rows, self.text_keys)})
             where {self.lands} and not unscored and actual is not null and not {self.renames.means("actual", None)}"""

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from fourfold.aggregate.inherit import inherit
+from fourfold.aggregate.mapping import read_rules
+from fourfold.aggregate.packed import PREFIX, Fetched, Unpacked, packed_column
 from fourfold.aggregate.plan import Plan
 from fourfold.aggregate.roles import assign_roles
 from fourfold.aggregate.stacked import Stacked
 from fourfold.aggregate.truth import Join
 from fourfold.definition import History
+from fourfold.engine import Connection
 from fourfold.errors import InputError, shown
-from fourfold.job import OTHER_LABELS, PER_MODEL, Job, flag
+from fourfold.job import MAPS, OTHER_LABELS, PER_MODEL, Job, flag
 from fourfold.periods import Clock, Window, zone
-from fourfold.read.source import Source
+from fourfold.read.failures import explained_by
+from fourfold.read.source import POSITION, Source
 from fourfold.task import LABEL_PAIRS, LABEL_SETS
 
 # An option, and the options of which it needs one.
@@ -23,7 +28,7 @@ NEEDS = {
     "carry": ("id",),
     "keep_rows": ("id",),
     "threshold": ("score", "scores"),
-    "score_digits": ("score", "scores"),
+    "score_digits": ("score", "scores", "top_score"),
     "grain": ("time",),
     "tz": ("time", "truth_time"),
     "time_format": ("time", "truth_time"),
@@ -34,7 +39,7 @@ NEEDS = {
 CLASHES = (("score", "scores"), ("multilabel", "score"), ("multilabel", "positive"), ("scores", "positive"))
 
 
-def plan(job: Job, source: Source, truths: Sequence[Source], history: History) -> Plan:
+def plan(connection: Connection, job: Job, source: Source, truths: Sequence[Source], history: History) -> Plan:
     has_default_threshold = OTHER_LABELS not in job.thresholds
     if history.definition and (job.since or job.until or (job.as_of and (job.time or history.definition.grain))):
         job = inherit(job, history, [source, *truths])
@@ -43,7 +48,8 @@ def plan(job: Job, source: Source, truths: Sequence[Source], history: History) -
     job = replace(job, id=tuple(filter(None, job.id)), carry=tuple(filter(None, job.carry)))
     if problem := next(problems(job, source, truths), None):
         raise InputError(problem)
-    job = replace(job, count=job.count or None)
+    maps: dict[str, Any] = {name: read_rules(getattr(job, name), flag(name)) for name in MAPS}
+    job = replace(job, count="n" if job.matrix else job.count or None, **maps)
     window = Window()
     if job.time is not None:
         job = replace(job, grain=job.grain or "day", tz=str(zone(job.tz or "UTC")))
@@ -51,7 +57,11 @@ def plan(job: Job, source: Source, truths: Sequence[Source], history: History) -
     elif job.tz:
         zone(job.tz)
     stored_slices = history.definition.slices if history.definition else ()
-    if job.repeated:
+    if column := packed_column(job, source):
+        with explained_by([source]):
+            source, truths = Unpacked(source, column, job, connection), list(map(Fetched, truths))
+        roles = assign_roles(replace(job, scores=[f"{PREFIX}*"]), source, truths, stored_slices)
+    elif job.repeated:
         stacked = Stacked(source, job.repeated)
         roles = assign_roles(stacked.as_one(job), stacked, truths, stored_slices)
     else:
@@ -65,7 +75,7 @@ def problems(job: Job, source: Source, truths: Sequence[Source]) -> Iterator[str
         value = getattr(job, name)
         return value is not None and value != () and (value is not False or name == "positive")
 
-    for name in ("actual", "predicted", "weight", "count", "score"):
+    for name in ("actual", "predicted", "weight", "count", "score", "top_score"):
         if not isinstance(getattr(job, name), str | None) and name not in job.repeated:
             yield f"with a source, {name} names a column; it is {shown(getattr(job, name))}."
     for name, others in NEEDS.items():
@@ -76,6 +86,18 @@ def problems(job: Job, source: Source, truths: Sequence[Source]) -> Iterator[str
             yield (
                 f"{flag(one)} and {flag(other)} cannot be used together. "
                 "For one positive class use --score; for several, --scores."
+            )
+    for name in ("score", "scores", "threshold", "multilabel") if given("top_score") else ():
+        if given(name):
+            yield f"--top-score and {flag(name)} cannot be used together. Leave one out."
+    for name in ("actual", "predicted", "count", "query", "id", "multilabel") if job.matrix else ():
+        if given(name):
+            yield f"--matrix and {flag(name)} cannot be used together. Leave out {flag(name)}."
+    for table in (source, *truths) if POSITION in job.id else ():
+        if POSITION not in table.columns:
+            yield (
+                f"--id {POSITION} pairs rows by position, but those of {table.description} have no defined order. "
+                "Give one file or frame, or name a column that tells the rows apart."
             )
     if job.repeated:
         if given("model_column") or given("scores"):

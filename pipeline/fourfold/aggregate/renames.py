@@ -48,7 +48,7 @@ class Renames:
         if list(names) != list(names.values()):
             self.changed.add(alias)
             self.connection.execute(
-                f"create temp table staged_{alias}_names as "
+                f"create or replace temp table staged_{alias}_names as "
                 f"select unnest(?::varchar[]) as {alias}_raw, unnest(?::varchar[]) as {alias}_name",
                 [list(names), list(names.values())],
             )

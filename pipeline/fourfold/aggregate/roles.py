@@ -9,8 +9,15 @@ from fourfold.declarations import column_name
 from fourfold.definition import find_slice
 from fourfold.errors import InputError, listing, shown
 from fourfold.job import Job
-from fourfold.read.columns import USUAL_NAMES, columns_by_class, find_column, matching, usual_columns
-from fourfold.read.source import Source
+from fourfold.read.columns import (
+    OTHER_PREDICTED_NAMES,
+    USUAL_NAMES,
+    columns_by_class,
+    find_column,
+    matching,
+    usual_columns,
+)
+from fourfold.read.source import POSITION, Source
 from fourfold.spelling import WHOLE_TYPE, label_key, name_key
 
 SIDES = ("actual", "predicted")
@@ -37,7 +44,7 @@ class SourceColumns:
         return bool(WHOLE_TYPE.fullmatch(self.type_of(alias)))
 
     def place(self, alias: str) -> str:
-        return f"column {shown(self.columns[alias])} of {self.source.description}"
+        return f"column {shown(self.columns[alias].lstrip(chr(0)))} of {self.source.description}"
 
     def select(self, *aliases: str) -> str:
         return self.source.select({alias: self.columns[alias] for alias in aliases or self.columns}, self.where)
@@ -91,12 +98,12 @@ def assign_roles(job: Job, source: Source, truths: Sequence[Source], stored_slic
         roles.ids.append(f"id_{index}")
         for table in roles.tables:
             table.columns[f"id_{index}"] = table.find(name, "--id")
-    for alias in ("count", "time", "score"):
-        if (name := getattr(job, alias)) is not None:
-            roles.predictions.columns[alias] = roles.predictions.find(name, f"--{alias}")
+    for alias, option in (("count", "count"), ("time", "time"), ("score", "score"), ("score", "top_score")):
+        if (name := getattr(job, option)) is not None:
+            roles.predictions.columns[alias] = roles.predictions.find(name, f"--{option.replace('_', '-')}")
     if job.model_column is not None:
         roles.predictions.columns["model"] = roles.predictions.find(job.model_column, "--model-column")
-    if job.score is not None:
+    if "score" in roles.predictions.columns:
         roles.scores["score"] = ""  # Its class is the positive one, which the labels decide.
     if job.weight is not None:
         claim_anywhere(roles, "weight", job.weight, "--weight")
@@ -145,12 +152,14 @@ def claim_labels(roles: Roles, job: Job) -> None:
     for side, tables in sides.items():
         if (name := getattr(job, side)) is not None:
             for table in tables:
-                claim_stated(roles, table, side, name, bool(job.multilabel))
+                claim_stated(roles, table, side, name, bool(job.multilabel or (side == "actual" and job.scores)))
+    if "predicted" in sides and job.predicted is None:
+        claim_predictions_among_scores(roles.predictions, job.scores)
     claim_scores(roles, job.scores)
     for side, tables in sides.items():
         if getattr(job, side) is None:
-            for table in tables:
-                claim_usual(table, side, optional=side == "predicted" and bool(roles.scores))
+            for table in (table for table in tables if side not in table.columns):
+                claim_usual(table, side, optional=side == "predicted" and bool(roles.scores) and not job.top_score)
     own = roles.predictions.columns
     if "actual" in own and own["actual"] == own.get("predicted"):
         raise InputError(f"--actual and --predicted are both {roles.predictions.place('actual')}.")
@@ -162,17 +171,26 @@ def claim_labels(roles: Roles, job: Job) -> None:
             )
 
 
-def claim_stated(roles: Roles, table: SourceColumns, side: str, name: str, multilabel: bool) -> None:
+def claim_stated(roles: Roles, table: SourceColumns, side: str, name: str, may_be_pattern: bool) -> None:
     if "*" not in name or matching(name, table.source.columns):
         table.columns[side] = table.find(name, f"--{side}")
         return
-    if not multilabel:
+    if not may_be_pattern:
         raise InputError(f"--{side} {shown(name)} is a pattern. For one 0/1 column per class, add --multilabel.")
     found = pattern_columns(table, name, f"--{side}")
     aliases = {f"{side}_{index}": label for index, label in enumerate(sorted(found))}
     if roles.indicators.setdefault(side, aliases) != aliases:
         raise InputError(f"--{side} {shown(name)} fits other classes in {table.source.description} than before it.")
     table.columns |= {alias: found[label] for alias, label in aliases.items()}
+
+
+def claim_predictions_among_scores(table: SourceColumns, names: Sequence[str]) -> None:
+    """H2O writes predict beside p0 and p1, and tidymodels .pred_class beside .pred_yes."""
+    if not usual_columns("predicted", table.unclaimed()):
+        keys = set(map(name_key, OTHER_PREDICTED_NAMES))
+        likely = [column for column in table.unclaimed() if name_key(column) in keys]
+        for column in (column for name in names if "*" in name for column in columns_by_class(name, likely).values()):
+            table.columns.setdefault("predicted", column)
 
 
 def claim_scores(roles: Roles, names: Sequence[str]) -> None:
@@ -191,7 +209,8 @@ def pattern_columns(table: SourceColumns, pattern: str, flag: str) -> dict[str, 
     candidates = table.unclaimed()
     if flag == "--scores":
         labels = {column for side in USUAL_NAMES for column in usual_columns(side, candidates)}
-        candidates = [column for column in candidates if column not in labels]
+        others = set(map(name_key, OTHER_PREDICTED_NAMES))
+        candidates = [column for column in candidates if column not in labels and name_key(column) not in others]
     if found := columns_by_class(pattern, candidates):
         return found
     source = table.source
@@ -200,6 +219,8 @@ def pattern_columns(table: SourceColumns, pattern: str, flag: str) -> dict[str, 
 
 def claim_usual(table: SourceColumns, side: str, optional: bool) -> None:
     found, source = usual_columns(side, table.unclaimed()), table.source
+    if not found and len(source.columns.keys() - {POSITION}) == 1 and POSITION in table.columns.values():
+        found = table.unclaimed()  # A file's only column is its label.
     if len(found) == 1:
         table.columns[side] = found[0]
     elif found or not optional:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from fourfold.aggregate import numbers, times
 from fourfold.aggregate.labels import MAX_CLASSES, refuse_too_many
 from fourfold.aggregate.plan import Plan
-from fourfold.engine import Connection, Row, rows
-from fourfold.read.source import ROW_NUMBER
+from fourfold.engine import Connection, Row, rows, values
+from fourfold.errors import InputError, counted
+from fourfold.read.source import POSITION, ROW_NUMBER
 
 if TYPE_CHECKING:
     from fourfold.aggregate.matrix import Matrix
@@ -25,6 +26,7 @@ def scan(connection: Connection, plan: Plan, columns: str) -> tuple[Plan, "Matri
         times.check_format(connection, plan.time_format)
     if not (plan.task.has_sets or source.remote):
         refuse_ids_as_labels(connection, plan)
+    refuse_unequal_lengths(connection, plan)
     closer: Plan | None = replace(plan, join=plan.join.with_stamps(connection, plan.job.tz or "UTC", plan.time_format))
     arrays = score_arrays(plan)
     while closer:
@@ -37,6 +39,18 @@ def scan(connection: Connection, plan: Plan, columns: str) -> tuple[Plan, "Matri
     from fourfold.aggregate.matrix import take_matrix
 
     return plan, take_matrix(connection, list(plan.roles.scores), arrays)
+
+
+def refuse_unequal_lengths(connection: Connection, plan: Plan) -> None:
+    if not plan.roles.truths or POSITION not in plan.job.id:
+        return
+    sources = [table.source for table in plan.roles.tables]
+    sizes = [values(connection, f"select count(*) from ({source.select({'at': POSITION})})")[0] for source in sources]
+    if len(set(sizes)) > 1:
+        found = " and ".join(
+            f"{one.description} has {counted(size, 'row')}" for one, size in zip(sources, sizes, strict=True)
+        )
+        raise InputError(f"--id {POSITION} pairs rows by position, but {found}. Give each one row for each example.")
 
 
 def score_arrays(plan: Plan) -> "list[Array] | None":

@@ -6,6 +6,13 @@ from fourfold.engine import literal
 from fourfold.errors import REFUSAL
 from fourfold.sql_models import render
 
+WORD = r"""np\.\w+\([^()]*\)|'[^'\\]*'|"[^"\\]*\""""
+PRINTED_ITEM = rf"{WORD}|-?\d[\d.]*|True|False"
+# One number in brackets is more often a label, as in (1).
+PRINTED_ITEMS = rf"(?:(?:{PRINTED_ITEM})(?:,\s*|\s+))+(?:{PRINTED_ITEM})?|{WORD}"
+PRINTED = rf"^(?:array\()?[\[({{]\s*({PRINTED_ITEMS})[\])}}](?:(?:, dtype=.*)?\))?$"
+QUOTED = r"""^(?:['"](.*)['"]|(\d+)\.0*)$"""
+
 
 def kept_set_columns(plan: Plan) -> str:
     """The select list that is kept of the plan's query."""
@@ -28,11 +35,17 @@ def as_list(plan: Plan, side: str) -> str:
     if any(table.source.empty_is_null for table in holders):
         text = f"coalesce({text}, '')"
     split = f"string_split({text}, {literal(plan.separator)})"
-    # Besides JSON, lists as Python writes them: ['a', 'b'].
+    # Besides JSON, what Python and numpy print: ['a', 'b'], ('a',), {'a'}, set(), ['a' 'b'] and [1 0].
+    inside = f"regexp_extract({text}, {literal(PRINTED)}, 1)"
+    items = f"regexp_extract_all({inside}, {literal(PRINTED_ITEM)})"
     return f"""case
-        when not starts_with({text}, '[') then {split}
-        when json_valid({text}) then from_json({text}, '["varchar"]')
-        else coalesce(try_cast({text} as varchar[]), {split}) end"""
+        when ascii({text}) not in (40, 91, 97, 115, 123) then {split}
+        when starts_with({text}, '[') and json_valid({text}) then from_json({text}, '["varchar"]')
+        when {text} in ('()', 'set()') then []
+        when regexp_matches({text}, {literal(PRINTED)})
+            then [regexp_replace(item, {literal(QUOTED)}, '\\1\\2') for item in {items}]
+        when starts_with({text}, '[') then coalesce(try_cast({text} as varchar[]), {split})
+        else {split} end"""
 
 
 def from_indicators(roles: Roles, side: str) -> str:

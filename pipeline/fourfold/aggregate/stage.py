@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-import duckdb
-
 from fourfold.aggregate.aggregation import Aggregation
 from fourfold.aggregate.checks import add_up, check_totals, is_marker, notes
 from fourfold.aggregate.inherit import INHERITED
@@ -18,10 +16,8 @@ from fourfold.aggregate.scan import scan
 from fourfold.aggregate.set_columns import kept_set_columns
 from fourfold.definition import Definition, History
 from fourfold.engine import Connection
-from fourfold.errors import InputError
 from fourfold.periods import Window
-from fourfold.read.failures import own_refusal
-from fourfold.read.source import Source
+from fourfold.read.failures import explained_by
 from fourfold.task import LABEL_PAIRS, LABEL_SETS, Task
 
 if TYPE_CHECKING:
@@ -72,23 +68,13 @@ def stage(
 ) -> Staged | None:
     """None for an empty window that the job allows. `read_history` is for models that only the rows can name."""
     kept_columns, kind = AGGREGATIONS[plan.task]
-    try:
+    with explained_by([table.source for table in plan.roles.tables]):
         plan, matrix = scan(connection, plan, kept_columns(plan))
         models = model_names(connection, plan)
         absent = [name for name in history.models if name not in models.values()]
         if not set(models.values()) <= set(history.models) and plan.job.model_column is not None:
             history = read_history([*models.values(), *absent])
         return checked(kind(connection, plan, history, models, matrix), absent)
-    except duckdb.Error as error:
-        raise explained(error, [table.source for table in plan.roles.tables]) from None
-
-
-def explained(error: duckdb.Error, sources: Sequence[Source]) -> Exception:
-    if refused := own_refusal(error):
-        return refused
-    if "INT128" in str(error):
-        return InputError(f"the counts of {sources[0].description} add up to more than 9e18.")
-    return next(filter(None, (source.explain(error) for source in sources)), error)
 
 
 def checked(aggregation: Aggregation, absent: list[str]) -> Staged | None:

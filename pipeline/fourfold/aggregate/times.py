@@ -1,16 +1,18 @@
 """Read a time column as local time. A value that is not a time reads as NULL."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import duckdb
 
 from fourfold.aggregate.roles import SourceColumns
 from fourfold.engine import Connection, literal, rows, values
 from fourfold.errors import InputError, counted, shown
+from fourfold.periods import zone
 
 ISO = r"^[12][0-9]{3}[-/][0-9][0-9]?[-/][0-9][0-9]?([T ]+[0-9][0-9]?:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?)?"
 OFFSET = r" ?(Z|UTC|[-+][0-9]{2}(:?[0-9]{2})?)$"
+LITERAL_UTC = re.compile(r"(?<!%)(Z|UTC|GMT|\+00:?00)$")  # in a format
 CLOCK_PART = r"[ T,]+[0-9][0-9]?:[0-9]{2}.*$"
 CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 # Two-digit years come first, as %Y would take 26 for the year 26.
@@ -85,7 +87,7 @@ def reordered(text: str, time_format: str, place: str) -> str:
     groups = {"m": "01", "d": "01", "M": "00", "S": "00", "f": "0"}
     groups |= {part: f"\\{index}" for index, part in enumerate(parts, 1)}
     clock, rest = (" {H}:{M}:{S}.{f}", "") if "H" in parts else (f"\\{len(parts) + 1}", "([ T].*)?")
-    iso = ("{Y}-{m}-{d}" + clock).format_map(groups)
+    iso = ("{Y}-{m}-{d}" + clock).format_map(groups) + ("Z" if "H" in parts and LITERAL_UTC.search(time_format) else "")
     return f"regexp_replace({text}, {literal(f'^{pattern}{rest}$')}, {literal(iso)})"
 
 
@@ -94,17 +96,35 @@ def from_format(text: str, time_format: str, tz: str) -> str:
     formats = [time_format]
     if not re.search("%-?[HIX]|%c", time_format):
         formats += [f"{time_format}{gap}{clock}" for gap in (" ", "T", ", ") for clock in CLOCKS]
-    if re.search("%[zZ]", time_format):
-        parsed = from_instant(f"try_strptime({text}, {literal(formats)})", tz, portable=False)
+    parsed = f"try_strptime({text}, {literal(formats)})"
+    if "%Z" in time_format:
+        parsed = (
+            f"case when regexp_matches({text}, '[a-z]/[A-Z]') then {parsed} else {abbreviated(text, formats, tz)} end"
+        )
+    if re.search("%[zZ]", time_format) or LITERAL_UTC.search(time_format):
+        parsed = from_instant(f"cast({parsed} as timestamptz)", tz, portable=False)
     else:
-        parsed = f"cast(try_strptime({text}, {literal(formats)}) as timestamp)"
+        parsed = f"cast({parsed} as timestamp)"
     return f"case when year({parsed}) >= 1000 then {parsed} end"
+
+
+def abbreviated(text: str, formats: list[str], tz: str) -> str:
+    """The instant of a time whose zone is an offset, UTC, or an abbreviation that --tz has used of late."""
+    now, offsets = datetime.now(zone(tz)), dict.fromkeys(("UTC", "GMT", "Z"), "+0000")
+    for moment in (now - timedelta(days=days) for days in range(3650, -366, -30)):
+        offsets[moment.strftime("%Z")] = moment.strftime("%z")
+    for name, offset in offsets.items():
+        if name.isalpha():
+            text = f"regexp_replace({text}, '(^|[^A-Za-z]){name}($|[^A-Za-z+-])', '\\1{offset}\\2')"
+    return f"try_strptime({text}, {literal([form.replace('%Z', '%z') for form in formats])})"
 
 
 def local_time(table: SourceColumns, alias: str, tz: str, time_format: str | None) -> str:
     kind, portable = table.type_of(alias), table.source.dialect != "duckdb"
     if kind == "TIMESTAMP WITH TIME ZONE":
         return from_instant(alias, tz, portable)
+    if kind == "TIMESTAMPTZ_NS":  # A cast would round 23:59:59.9999999 into the next day.
+        return from_instant(f"make_timestamptz(epoch_ns({alias}) // 1000)", tz, portable)
     if kind.startswith(("DATE", "TIMESTAMP")):
         return f"cast({alias} as timestamp)"
     if not table.is_text(alias) and not table.is_number(alias):
@@ -159,9 +179,12 @@ def settle_format(
         )
     best = max(readings.values(), key=lambda dates: sum(map(bool, dates)), default=[None]) if may_infer else [None]
     failed = [row for row, date in zip(unread, best if any(best) else [None] * len(unread), strict=True) if not date]
+    way_out = "Give its spelling with --time-format, as in '%d/%m/%Y %H:%M'."
+    if re.search(r"\d (?![AP]M|UTC|GMT)[A-Z]{3,5}\b", failed[0]["example"]):
+        way_out += " For a zone's abbreviation, put %Z in it, and name a --tz that uses that abbreviation."
     raise InputError(
         f"{table.place(alias)} has no readable time in {counted(sum(row['n'] for row in failed), 'row')}, such as "
-        f"{shown(failed[0]['example'])}. Give its spelling with --time-format, as in '%d/%m/%Y %H:%M'."
+        f"{shown(failed[0]['example'])}. {way_out}"
     )
 
 

@@ -21,7 +21,10 @@ def as_text(table: SourceColumns, alias: str) -> str:
     if table.is_number(alias) or (table.is_text(alias) and not alias.startswith("id_")):
         return text
     whole = f"regexp_replace(trim({text}), '^(-?[0-9]+)[.]0+$', '\\1')"
-    return f"nullif(case when {text} like '%.0%' then {whole} else trim({text}) end, '')"
+    # R writes 100000 as 1e+05.
+    is_power = f"{text} like '%e+%' and regexp_matches({text}, '^[1-9]([.][0-9]+)?e[+](0[5-9]|1[0-4])$')"
+    power = f"cast(cast(cast({text} as double) as bigint) as varchar)"
+    return f"nullif(case when {is_power} then {power} when {text} like '%.0%' then {whole} else trim({text}) end, '')"
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def auc_intervals(selection: Selection, confidence: float, grouping: Grouping) -
     """By group."""
     scored, found = rows(selection.connection, scores.score_metrics(selection, grouping)), defaultdict(list)
     z, variances = z_score(selection.connection, confidence), auc_variances(selection, grouping)
-    for row in scored:
+    for row in () if selection.definition.has_top_label else scored:
         group = tuple(row[name] for name in grouping.names)
         auc, variance = row["roc_auc"], variances.get((*group, row["class"]))
         # A perfect separation has no variance by DeLong's formula, which is not the same as certainty.

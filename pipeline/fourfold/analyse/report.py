@@ -59,6 +59,14 @@ class Report:
         return bool(self.summary["n"]) and self.definition.predicts
 
     @property
+    def reading(self) -> str:
+        """Which columns it used, and for what."""
+        parts = [
+            f"{option.replace('_', ' ')} = {shown(name)[1:-1]}" for option, name in self.definition.columns.items()
+        ]
+        return f"Columns: {', '.join(parts)}"
+
+    @property
     def remarks(self) -> list[str]:
         """What a reader should not miss."""
         summary, found = self.summary, [] if self.definition.predicts else [NO_THRESHOLD]
@@ -104,6 +112,7 @@ class Report:
         return {
             "summary": self.summary,
             "classes": self.classes,
+            "columns": self.definition.columns,
             **left_out,
             **{k: v for k, v in optional.items() if v},
         }

@@ -125,6 +125,10 @@ def choose_thresholds(selection: Selection, goal: Goal, label: Label | None) -> 
     """The labels of a set are flagged each by itself, so with none named they all get one."""
     scores.require_scores(selection)
     definition = selection.definition
+    if definition.has_top_label:
+        raise InputError(
+            f"model {shown(selection.model)} has only a --top-score. A threshold needs a class's own score."
+        )
     fill_temporary(
         selection.connection, "fourfold_today", counts.over_pairs("class_counts", selection, every_label=True)
     )

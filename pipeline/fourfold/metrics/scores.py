@@ -36,7 +36,7 @@ def scored_classes(selection: Selection, grouping: Grouping, for_summary: bool =
         selection = selection.narrowed(condition=f"{selection.condition} and not {is_cached}")
     if not parts or values(selection.connection, f"select 1 from {selection.groups()} limit 1"):
         parts.append(f"from {measured(selection, grouping, CLASSES_FOR_SUMMARY if for_summary else CLASSES)}")
-    return f"({render('with_listed', '(' + ' union all by name '.join(parts) + ')', selection.newest_runs())})"
+    return f"({render('reported_classes', '(' + ' union all by name '.join(parts) + ')', selection.newest_runs())})"
 
 
 def score_metrics(selection: Selection, grouping: Grouping = UNGROUPED) -> str:
@@ -57,7 +57,7 @@ def threshold_metrics(selection: Selection, grouping: Grouping = UNGROUPED, clas
 
     require_scores(selection)
     table = measured(selection, grouping, CUTOFFS, classes)
-    listed = f"(from ({render('with_listed', table, selection.newest_runs())}) where listed)"
+    listed = f"({render('reported_cutoffs', table, selection.newest_runs())})"
     cutoffs = render("from_the_origin", listed, [*selection.keys(grouping), "class"])
     query, counts = render("threshold_metrics", f"({cutoffs})"), [*metrics_of("class_counts"), "flagged"]
     grouping = grouping.beside(["threshold", "flagged"])

@@ -37,6 +37,7 @@ def report_blocks(report: Report, columns: int) -> Iterator[Block]:
     if report.window:
         title.append(str(report.window))
     yield Heading(", ".join(title))
+    yield Line(report.reading, DIM)
     if report.has_counts:
         yield Line(headline(summary))
     yield from (Line(remark, YELLOW) for remark in report.remarks)

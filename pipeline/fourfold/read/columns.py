@@ -1,15 +1,26 @@
 """Find columns by name, whatever their letter case and spacing."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from fourfold.errors import InputError, listing, shown, suggestion
-from fourfold.spelling import name_key
+from fourfold.spelling import label_text, name_key
 
+ROUNDING = 0.03  # by which probabilities may fail to add up to 1
 USUAL_NAMES = {
     "actual": ("actual", "y_true", "truth", "true_label", "ground_truth", "gold", "label", "target"),
     "predicted": ("predicted", "y_pred", "pred", "prediction", "predicted_label"),
 }
+# Names that a pattern of score columns may fit by chance.
+OTHER_PREDICTED_NAMES = (
+    "predict",
+    "predictions",
+    "pred_class",
+    ".pred_class",
+    "predicted_class",
+    "pred_label",
+    "prediction_label",
+)
 
 
 def matching(name: str, columns: Collection[str]) -> list[str]:
@@ -50,3 +61,8 @@ def columns_by_class(pattern: str, columns: Iterable[str]) -> dict[str, str]:
             if found.setdefault(name, column) != column:
                 raise InputError(f"{shown(pattern)} gives class {shown(name)} two columns: {found[name]}, {column}.")
     return found
+
+
+def position_names(count: int, classes: Sequence[object]) -> list[str]:
+    """The classes of scores that come in order: those listed if they are as many, or else 0, 1 and so on."""
+    return [label_text(name) for name in (classes if len(classes) == count else range(count))]

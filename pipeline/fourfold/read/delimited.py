@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import defaultdict
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -11,41 +11,49 @@ from duckdb.sqltypes import VARCHAR
 
 from fourfold.engine import literal
 from fourfold.errors import InputError
-from fourfold.read.failures import QUOTES, TOO_LONG, refusal
+from fourfold.read.failures import QUOTES, TOO_LONG
 from fourfold.read.files import File, in_utf8, wrong_encoding
-from fourfold.read.header import SEARCHED_ROWS, Clues, Header, Row, checked_header, find_header
+from fourfold.read.header import SEARCHED_ROWS, Clues, Header, Row, checked_header, find_header, is_number
 from fourfold.read.paths import path_list
-from fourfold.read.plain import PlainFiles
+from fourfold.read.plain import has_plain_quotes, is_data
 from fourfold.read.source import Reading
 from fourfold.read.tables import Table, fields_of, numbered
-from fourfold.read.tidy import is_units_row, tidy_copy
+from fourfold.read.tidy import UNIT, keeps_blanks, tidy_copy, units_rows
 
 SEPARATORS = ",;\t|"
+NO_SEPARATOR = "\x1f"
 LONGEST_ROW = 2_000_000  # DuckDB's own limit
-EXAMINED_BYTES = 4_000_000  # shared among a source's files
 
 
 def csv_tables(files: Sequence[File], reading: Reading) -> list[Table]:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
-    clues, share = Clues(reading.job), EXAMINED_BYTES // len(files)
-    plain: dict[PlainFiles, list[File]] = defaultdict(list)
+    clues = Clues(reading.job)
+    plain: dict[bytes, tuple[str, Header, list[File]]] = {}  # by first line
     tidied: dict[object, tuple[Header, list[File]]] = {}
     for file in (in_utf8(file, reading) for file in files):
-        if known := next((kind for kind in plain if kind.accepts(file, share)), None):
-            plain[known].append(file)
+        with file.path.open("rb") as stream:
+            first, second, third = (stream.readline(LONGEST_ROW) for _ in range(3))
+        first, has_quirks = first.removeprefix(BOM_UTF8), not has_plain_quotes(file)
+        if first in plain and not has_quirks and not may_have_units(*plain[first][:2], [second, third]):
+            plain[first][2].append(file)
             continue
         separator, header, head = layout_of(file, clues, reading)
-        with file.path.open("rb") as stream:
-            first_line = stream.readline(LONGEST_ROW)
-        starts_plainly = header.line == 1 and is_one_row(first_line) and not is_units_row(header, head)
-        if starts_plainly and (kind := PlainFiles(first_line, header, separator)).accepts(file, share):
-            plain[kind].append(file)
+        has_quirks |= separator == " " or header.has_row_names or units_rows(header, head) > 0
+        if header.line <= 1 and is_one_row(first) and not has_quirks:
+            plain.setdefault(first, (separator, header, []))[2].append(file)
         else:
             copy = tidy_copy(file, header, head, all_rows(file, separator, header, reading), reading)
             tidied.setdefault((*header.names, header.is_distinct), (header, []))[1].append(copy)
-    return [csv_table(alike, kind.header, kind.separator, reading) for kind, alike in plain.items()] + [
-        csv_table(alike, header, ",", reading) for header, alike in tidied.values()
-    ]
+    tables = [plain_table(alike, header, separator, reading) for separator, header, alike in plain.values()]
+    return tables + [tidy_table(alike, header) for header, alike in tidied.values()]
+
+
+def may_have_units(separator: str, header: Header, lines: Sequence[bytes]) -> bool:
+    """A look at the two lines below the header, to spare most files the reading of a hundred."""
+    rows = list(
+        numbered_rows((line.decode(errors="replace").replace("\r", "") for line in lines), separator, strict=False)
+    )
+    return any(all(UNIT.fullmatch(cells[at].strip()) for at in header.labels if at < len(cells)) for _, cells in rows)
 
 
 def is_one_row(line: bytes) -> bool:
@@ -60,13 +68,26 @@ def layout_of(file: File, clues: Clues, reading: Reading) -> tuple[str, Header, 
     start = "".join(lines)
     layouts = []
     present = [separator for separator in SEPARATORS if separator in start]
-    for separator in stated[1] if stated else present or ",":
+    for separator in stated[1] if stated else [*(present or ","), " "]:
         try:
             head = list(numbered_rows(lines, separator, strict=False))
         except csv.Error as error:
             raise InputError(f"{file.place}: {cause_of(error)}") from error
-        layouts.append((separator, find_header(head, clues), head))
-    separator, header, head = max(layouts, key=lambda layout: layout[1].rank if layout[1] else (1, 0))
+        header = find_header(head, clues)
+        if stated or is_plausible(separator, header, head, start):
+            layouts.append((separator, header, head))
+    if not layouts:  # With no header and no steady separator, each line is one label.
+        head = list(numbered_rows(lines, NO_SEPARATOR, strict=False))
+        layouts.append((NO_SEPARATOR, find_header(head, clues), head))
+
+    def rank(layout: tuple[str, Header | None, list[Row]]) -> tuple[int, bool, int]:
+        """Where they name as much, another separator that is there beats the space."""
+        mark, found, _ = layout
+        return (found.score, mark in present, found.width) if found else (1, False, 0)
+
+    separator, header, head = max(layouts, key=rank)
+    if header and has_row_names(header, head, lines, separator):
+        header = header.after_row_names()
     if header and not header.score and "\0" in start:
         raise wrong_encoding(file, "CSV")
     if header and "\n" in "".join(header.names) and len(head) == header.index + 1:
@@ -74,10 +95,37 @@ def layout_of(file: File, clues: Clues, reading: Reading) -> tuple[str, Header, 
     return separator, checked_header(header, head, file.place, reading.notes), head
 
 
+def is_plausible(separator: str, header: Header | None, head: Sequence[Row], start: str) -> bool:
+    """Labels hold spaces, so those part only known names, quoted ones or numbers. With no header, rows must agree."""
+    if header and not header.line and len({len(cells) for _, cells in head if cells}) > 1:
+        return False
+    if separator != " ":
+        return True
+    if header is None or header.width < 2:
+        return False
+    is_numbers = not header.line and all(is_number(cell) and "," not in cell for _, cells in head for cell in cells)
+    return header.score > 1 or is_numbers or re.match(r'"[^"]*" +"', start) is not None
+
+
+def has_row_names(header: Header, head: Sequence[Row], lines: Sequence[str], separator: str) -> bool:
+    """R writes a name before each row, and none above those. It quotes them, unless told not to."""
+    below = [(line, cells) for line, cells in head[header.index + 1 :] if cells]
+    if not below or any(len(cells) != len(header.names) + 1 for _, cells in below):
+        return False
+    is_quoted = all(lines[line - 1].startswith('"') for line in (header.line, *(line for line, _ in below)))
+    fills_last_cell = any(cells[-1] for _, cells in below)
+    is_numbered = [cells[0] for _, cells in below] == [str(place) for place in range(1, len(below) + 1)]
+    if len({cells[0] for _, cells in below}) < len(below):
+        return False
+    return (is_quoted and (fills_last_cell or is_numbered)) or (separator in " \t" and fills_last_cell and is_numbered)
+
+
 def numbered_rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[Row]:
     padded_quote = re.compile(rf'" +(?={re.escape(separator)}|[\r\n]|$)')
     lines = (padded_quote.sub('"', line) if '" ' in line else line for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
+    if separator == " ":
+        lines = (line.rstrip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
     for cells in reader:
         yield line, cells
@@ -88,19 +136,20 @@ def all_rows(file: File, separator: str, header: Header, reading: Reading) -> It
     """The rows below the header, with their quotes checked."""
     merged: list[int] = []
     cells: list[str] = []
-    texts, line = 0, header.line - 1
+    texts = 0
+    line = above = max(0, header.line - 1)
     try:
         with file.path.open(encoding="utf-8-sig", newline="") as text:
             # A title may quote as it likes, so parsing starts at the header.
-            rows = numbered_rows(islice(text, header.line - 1, None), separator, strict=True)
+            rows = numbered_rows(islice(text, above, None), separator, strict=True)
             for offset, cells in rows:
-                line = header.line - 1 + offset
+                line = above + offset
                 if "\n" in (joined := "".join(cells)) or "\r" in joined:
                     if holds_rows(cells, separator):
                         merged.append(line)
                     else:
                         texts += 1
-                if offset > 1:
+                if line > header.line:
                     yield line, cells
     except csv.Error as error:
         line += 1 + sum(cell.count("\n") for cell in cells)
@@ -129,35 +178,33 @@ def holds_rows(cells: Sequence[str], separator: str) -> bool:
     return False
 
 
-def csv_table(files: Sequence[File], header: Header, separator: str, reading: Reading) -> Table:
-    paths, every = [file.opened for file in files], numbered(len(header.names))
-    columns = ", ".join(f"{column}: 'varchar'" for column in every)
-    rows = (
-        f"read_csv({path_list(paths)}, columns = {{{columns}}}, delim = {literal(separator)}, header = true, "
-        "auto_detect = false, quote = '\"', escape = '\"', comment = '', strict_mode = true, "
-        "compression = 'none', hive_partitioning = false)"
+def tidy_table(copies: Sequence[File], header: Header) -> Table:
+    scan = read_csv(copies, header, ",", has_header=True)
+    fields = fields_of(header.columns, [VARCHAR] * len(header.names), copies[0].place)
+    paths = [file.opened for file in copies]
+    return Table([file.place for file in copies], fields, lambda _: scan, paths, empty_is_null=True)
+
+
+def plain_table(files: Sequence[File], header: Header, separator: str, reading: Reading) -> Table:
+    """It reads the files as they are until it is told to tidy them."""
+    table, condition = tidy_table(files, header), is_data(header, keeps_blanks(header, reading.job), files[0].opened)
+    scan = f"{read_csv(files, header, separator, header.line > 0)} where {condition}"
+
+    def tidy() -> None:
+        copies = []
+        for file in (in_utf8(file, reading, whole=True) for file in files):
+            copies.append(tidy_copy(file, header, [], all_rows(file, separator, header, reading), reading))
+        tidied = tidy_table(copies, header)
+        table.scan, table.paths = tidied.scan, tidied.paths
+
+    table.scan, table.tidy = lambda _: scan, tidy
+    return table
+
+
+def read_csv(files: Sequence[File], header: Header, separator: str, has_header: bool) -> str:
+    columns = ", ".join(f"{column}: 'varchar'" for column in numbered(len(header.names)))
+    return (
+        f"read_csv({path_list([file.opened for file in files])}, columns = {{{columns}}}, "
+        f"delim = {literal(separator)}, header = {has_header}, auto_detect = false, quote = '\"', escape = '\"', "
+        "comment = '', strict_mode = true, compression = 'none', hive_partitioning = false)"
     )
-
-    def scan(positions: list[int]) -> str:
-        """Leaves out what the unexamined middle of a large file may hold."""
-        conditions = [not_a_header(header, positions, files[0].place)]
-        if reading.job.multilabel and not header.only_labels:
-            conditions.append(f"coalesce({', '.join(every)}) is not null")
-        return f"{rows} where {' and '.join(conditions)}"
-
-    fields = fields_of(header.columns, [VARCHAR] * len(header.names), files[0].place)
-    return Table([file.place for file in files], fields, scan, paths, empty_is_null=True)
-
-
-def not_a_header(header: Header, positions: list[int], place: str) -> str:
-    """Three cells tell a repeated header from a row. The very first may start with a byte-order mark."""
-    named = sorted([at for at in dict.fromkeys([*positions, *range(header.width)]) if header.names[at]][:3])
-    if len(named) < 2 or not header.is_distinct:
-        return "true"
-    names = {at: literal(header.names[at]) for at in named}
-    cells = {at: f"ltrim(c{at}, chr(65279))" if at == 0 else f"c{at}" for at in named}
-    among_names = [f"{cells[at]} in ({', '.join(names.values())})" for at in reversed(named)]
-    in_place = " and ".join(f"{cells[at]} = {names[at]}" for at in named)
-    moved = refusal(literal(f"{place}: the header comes again in another order. Split the file there."))
-    is_repeat = f"case when {in_place} then true when {' and '.join(among_names)} then {moved} else false end"
-    return f"case when {among_names[0]} then not {is_repeat} else true end"

@@ -1,14 +1,18 @@
 """DuckDB's errors while scanning a source, in the user's terms."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import duckdb
 
 from fourfold.engine import literal
 from fourfold.errors import REFUSAL, InputError
+from fourfold.read.source import Source
 from fourfold.redaction import redacted
+
+Read = TypeVar("Read")
 
 RAGGED = "Fix the row, and put double quotes around any cell that holds the separator."
 QUOTES = "a quote is never closed, or text follows a closing quote. Close it, or double it inside a quoted cell."
@@ -17,16 +21,31 @@ TOO_LONG = "a row is too long. Look for an unclosed quote, or drop the long colu
 DAMAGED = "It may be truncated or corrupt; write it again."
 
 CAUSES = {
-    r"Expected Number of Columns: (\d+) Found: (\d+)": r"the row does not have the header's \1 cells. " + RAGGED,
-    r"unterminated quote": QUOTES,
     r"(?i)invalid (unicode|utf-8)": "the text is not UTF-8. Name its encoding with --encoding.",
-    r"state machine reached an invalid state": "line ends are mixed or a quote is stray. Use one kind of line end.",
     r"Maximum line size|maximum_object_size": TOO_LONG,
     r"Malformed JSON.*?: ([^:]*?)\.(?:\s|$)": r"the JSON is malformed (\1). " + JSON_SHAPE,
     r"duplicate key (\".*?\")": r"a record has the key \1 twice. Remove one.",
 }
 NOT_THE_SOURCE = (duckdb.OutOfMemoryException, duckdb.BinderException, duckdb.ParserException)
 DECODING = re.compile(r"parquet|thrift|TProtocol|snappy|zstd|gzip|decompress|corrupt|Out of buffer", re.I)
+
+
+class Untidy(InputError):
+    """A file cannot be read as it is, but may be once it is tidied."""
+
+    def __init__(self, message: str, tidy: Callable[[], None], is_certain: bool) -> None:
+        super().__init__(message)
+        self.tidy = tidy
+        self.is_certain = is_certain  # whether the error names the file
+
+
+def tidily(read: Callable[[], Read]) -> Read:
+    """Try again for as long as that leads to tidying files."""
+    while True:
+        try:
+            return read()
+        except Untidy as untidy:
+            untidy.tidy()
 
 
 def refusal(message_sql: str) -> str:
@@ -90,3 +109,17 @@ def explaining(places: Mapping[str, str], description: str) -> Iterator[None]:
         if isinstance(error, duckdb.OutOfMemoryException | duckdb.InterruptException):
             raise
         raise explained(error, places, description) or unreadable(description, error) from error
+
+
+@contextmanager
+def explained_by(sources: Sequence[Source]) -> Iterator[None]:
+    """Around queries that read any of these."""
+    try:
+        yield
+    except duckdb.Error as error:
+        if "INT128" in str(error):
+            raise InputError(f"the counts of {sources[0].description} add up to more than 9e18.") from None
+        found = [source.explain(error) for source in sources]
+        untidy = [one for one in found if isinstance(one, Untidy)]
+        named = [one for one in untidy if one.is_certain]
+        raise next(filter(None, [*named, *untidy, own_refusal(error), *found]), error) from None

@@ -21,6 +21,10 @@ def file_tables(files: list[File], reading: Reading, is_truth: bool) -> list[Tab
         from fourfold.read.workbook import workbook_table  # loads a library that no other format needs
 
         tables = [workbook_table(file, reading, is_truth) for file in files]
+    elif files[0].format == "numpy":
+        from fourfold.read.npy import npy_table
+
+        tables = [npy_table(file, reading) for file in files]
     else:
         tables = READERS[files[0].format](files, reading)
     return [with_partitions(table) for table in tables]

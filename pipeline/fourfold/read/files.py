@@ -10,6 +10,7 @@ import sys
 import tempfile
 import zlib
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -25,6 +26,7 @@ SIGNATURES = {
     b"PAR1\x15": "parquet",
     b"ARROW1\0": "Arrow",
     b"\xff\xff\xff\xff": "Arrow",
+    b"\x93NUMPY": "numpy",
     b"PK\x03\x04": "Excel",
     b"\xd0\xcf\x11\xe0": "Excel",
 }
@@ -97,8 +99,9 @@ def format_of(place: str, start: bytes) -> str:
     return "JSON" if looks_like_json else format_by_name(place) or "CSV"
 
 
-def in_utf8(file: File, reading: Reading) -> File:
-    encoding = reading.job.encoding or detected_encoding(file)
+def in_utf8(file: File, reading: Reading, whole: bool = False) -> File:
+    """The encoding is told from the file's start, or with `whole` from all of it that is not ASCII."""
+    encoding = reading.job.encoding or detected_encoding(file, whole)
     try:
         codec = codecs.lookup(encoding).name
         if codec in ("ascii", "utf-8", "utf-8-sig"):
@@ -118,11 +121,15 @@ def in_utf8(file: File, reading: Reading) -> File:
     return replace(file, path=copy, size=copy.stat().st_size)
 
 
-def detected_encoding(file: File) -> str:
+def detected_encoding(file: File, whole: bool) -> str:
     import chardet
 
     with file.path.open("rb") as stream:
         sample = stream.read(min(file.size, SAMPLE_BYTES + 4))
+        if whole and file.size > len(sample):
+            stream.seek(0)
+            rare = (line for line in stream if not line.isascii())
+            sample = b"".join([*islice(stream, 10), *islice(rare, 10_000)])
     return chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"] or "utf-8"
 
 

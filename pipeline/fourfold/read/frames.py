@@ -12,7 +12,7 @@ from fourfold.engine import ArrowStream
 from fourfold.errors import InputError
 from fourfold.read.failures import DAMAGED, explaining, unreadable
 from fourfold.read.files import File
-from fourfold.read.source import Reading
+from fourfold.read.source import POSITION, Reading
 from fourfold.read.tables import Field, Table, fields_of, numbered
 from fourfold.spelling import spelled
 
@@ -103,7 +103,9 @@ def polars_table(frame: "pl.DataFrame | pl.LazyFrame", place: str, reading: Read
 
     blank = pl.DataFrame(schema={f"c{position}": dtype for position, dtype in enumerate(dtypes)})
     table = frame_table(schema.names(), types_of(ArrowStream(blank), place, reading) if dtypes else [], place, scan)
-    return table if isinstance(frame, pl.LazyFrame) else with_arrays(table, len(dtypes), frame.to_series)
+    if isinstance(frame, pl.LazyFrame):
+        return replace(table, is_ordered=False)
+    return with_arrays(table, len(dtypes), frame.to_series)
 
 
 def arrow_file_tables(files: Sequence[File], reading: Reading) -> list[Table]:
@@ -120,6 +122,8 @@ def arrow_file_tables(files: Sequence[File], reading: Reading) -> list[Table]:
         try:
             if is_stream:
                 frame = pl.read_ipc_stream(file.path)
+            elif POSITION in reading.job.id:
+                frame = pl.read_ipc(file.path)
             else:
                 frame = pl.scan_ipc(file.path, glob=False, hive_partitioning=False)
             frame.collect_schema()
@@ -183,10 +187,13 @@ def stored(stream: Any, place: str, reading: Reading) -> str:
 
 def stream_table(stream: Any, place: str, reading: Reading) -> Table:
     """Anything with an Arrow stream, which may be one that can be read only once."""
-    name = stored(stream, place, reading)
+    return temporary_table(stored(stream, place, reading), place, reading)
+
+
+def temporary_table(name: str, place: str, reading: Reading) -> Table:
     rows = reading.connection.table(name)
     scan = f"{name} as stream({', '.join(numbered(len(rows.columns)))})"
-    return frame_table(rows.columns, rows.types, place, lambda _: scan)
+    return replace(frame_table(rows.columns, rows.types, place, lambda _: scan), is_ordered=False)
 
 
 def relation_table(relation: Any, place: str, reading: Reading) -> Table:
@@ -197,4 +204,5 @@ def relation_table(relation: Any, place: str, reading: Reading) -> Table:
 
     with explaining({}, place):
         types = types_of(ArrowStream(projected(range(len(relation.columns))).limit(0)), place, reading)
-    return frame_table(relation.columns, types, place, lambda positions: stored(projected(positions), place, reading))
+    table = frame_table(relation.columns, types, place, lambda positions: stored(projected(positions), place, reading))
+    return replace(table, is_ordered=False)

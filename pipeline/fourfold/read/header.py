@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fourfold.errors import InputError, listing
 from fourfold.job import Job
@@ -20,13 +20,14 @@ class Clues:
     """The names that a job expects in a header, and the option that each one serves."""
 
     def __init__(self, job: Job) -> None:
-        options = (*LABELS, "weight", "count", "score", "time", "truth_time", "model_column")
+        options = (*LABELS, "weight", "count", "score", "top_score", "time", "truth_time", "model_column")
         single = {option: getattr(job, option) for option in options}
         repeated = [name for names in job.repeated.values() for name in names]
         named = [(name, name) for name in (*job.by, *job.id, *job.carry, *repeated)]
         named += [("scores", name) for name in job.scores]
         named += [(option, name) for option, name in single.items() if isinstance(name, str)]
         named += [(role, name) for role in LABELS if single[role] is None for name in USUAL_NAMES[role]]
+        self.no_header = job.no_header
         self.roles = {name_key(name): role for role, name in named}
         self.patterns = [(role, name) for role, name in named if "*" in name]
 
@@ -49,20 +50,20 @@ class Clues:
 @dataclass(frozen=True)
 class Header:
     index: int  # among the rows that were searched
-    line: int
+    line: int  # 0 where there is no header
     names: list[str]  # empty for a column that has none
     score: int
     labels: list[int]  # the positions of the actual and predicted columns
     is_distinct: bool  # false when labels are spelled like the names, so that a row may equal the header
+    has_row_names: bool = False
+
+    def after_row_names(self) -> "Header":
+        return replace(self, names=["", *self.names], labels=[at + 1 for at in self.labels], has_row_names=True)
 
     @property
     def width(self) -> int:
         """Up to the last named column."""
         return max((position + 1 for position, name in enumerate(self.names) if name), default=0)
-
-    @property
-    def rank(self) -> tuple[int, int]:
-        return self.score, self.width
 
     @property
     def only_labels(self) -> bool:
@@ -86,9 +87,16 @@ def find_header(rows: Sequence[Row], clues: Clues) -> Header | None:
     scores = {index: clues.score(cells) for index, (_, cells) in enumerate(rows) if filled(cells)}
     if not scores:
         return None
+    if clues.no_header and not starts_with_names(rows[min(scores) :], clues):
+        names = [f"column_{at}" for at in range(1, len(rows[min(scores)][1]) + 1)]
+        labels = [at for at, name in enumerate(names) if clues.role(name) in LABELS or len(names) == 1]
+        return Header(-1, 0, names, 0, labels, is_distinct=False)
     best = max(scores.values())
     index = next(index for index, score in scores.items() if score == best)
-    if best < 2:  # one such word, as `gold`, may as well be a label
+    first = rows[min(scores)][1]
+    if best < 2 and not first[0] and filled(first) > 1 and not any(map(is_number, first)):  # as R and pandas write
+        index = min(scores)
+    elif best < 2:  # one such word, as `gold`, may as well be a label
         fullest = filled(rows[index][1]) if best else max(filled(cells) for _, cells in rows)
         index = next(index for index in scores if filled(rows[index][1]) >= min(fullest, max(2, fullest - 1)))
     is_distinct = not names_are_labels(rows[index][1], rows[index + 1 :])
@@ -103,6 +111,12 @@ def find_header(rows: Sequence[Row], clues: Clues) -> Header | None:
     return Header(index, rows[index][0], names, scores[index], labels, is_distinct)
 
 
+def starts_with_names(rows: Sequence[Row], clues: Clues) -> bool:
+    """With --no-header, one file of a run may have a header all the same."""
+    below = {cell for _, cells in rows[1:] for cell in cells}
+    return len(rows) > 2 and any(clues.role(cell) in LABELS and cell not in below for cell in rows[0][1])
+
+
 def names_are_labels(names: list[str], below: Sequence[Row]) -> bool:
     """As in a table of two columns called a and b, whose classes are a and b."""
     return len(names) == 2 and any(set(cells) & set(names) for _, cells in below if set(cells) != set(names))
@@ -112,13 +126,15 @@ def checked_header(header: Header | None, rows: Sequence[Row], place: str, notes
     """Refuse a header that is really data, or that has data above it."""
     if header is None:
         raise InputError(f"{place} is empty: it has no header and no rows.")
+    if not header.line:
+        return header
     below = {(position, cell.strip()) for _, cells in rows[header.index + 1 :] for position, cell in enumerate(cells)}
     if not header.score and any(
         name and (is_number(name) or (at, name) in below) for at, name in enumerate(header.names)
     ):
         raise InputError(
             f"{place} has no header: line {header.line} holds {listing(header.names, 6)}. "
-            "Add a first line that names the columns, such as actual,predicted."
+            "Add --no-header, which names the columns column_1 and so on, or a first line such as actual,predicted."
         )
     for line, cells in rows[: header.index]:
         if len(cells) >= header.width and filled(cells) >= sum(map(bool, header.names)) > 1:

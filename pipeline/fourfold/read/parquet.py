@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from fourfold.engine import values
 from fourfold.read.failures import DAMAGED, explaining, unreadable
 from fourfold.read.files import File
 from fourfold.read.paths import path_list
@@ -24,7 +26,7 @@ def parquet_tables(files: Sequence[File], reading: Reading) -> list[Table]:
 
 def by_schema(files: Sequence[File], reading: Reading) -> Iterable[list[File]]:
     query = f"""
-        select file_name, sum(hash(column_id, name, num_children, duckdb_type))
+        select file_name, sum(hash(column_id, name, num_children, type, duckdb_type))
         from parquet_schema({path_list([file.opened for file in files])}) group by all"""
     schemas = dict(reading.connection.execute(query).fetchall())
     groups = defaultdict(list)
@@ -39,6 +41,13 @@ def parquet_table(files: Sequence[File], reading: Reading) -> Table:
     columns = ", ".join(numbered(len(first.columns)))
     scan = f"read_parquet({path_list(paths)}, hive_partitioning = false) as parquet({columns})"
     fields = fields_of(first.columns, first.types, files[0].place)
+    if any(found.type == "TIMESTAMP" for found in fields.values()):
+        # Spark, Hive and Impala write an instant as INT96, which DuckDB takes for a time with no zone.
+        query = f"select name from parquet_schema({path_list(paths[:1])}) where type = 'INT96'"
+        for name in fields.keys() & values(reading.connection, query):
+            fields[name] = replace(
+                fields[name], sql=f"{fields[name].sql}::timestamptz", type="TIMESTAMP WITH TIME ZONE"
+            )
     table = Table([file.place for file in files], fields, lambda _: scan, paths)
     if len(files) == 1:
         table.row_number, table.arrays = Field("file_row_number", "BIGINT"), partial(read_arrays, files[0])

@@ -16,6 +16,7 @@ FORMATS = {
     **dict.fromkeys(("json", "jsonl", "ndjson"), "JSON"),
     **dict.fromkeys(("parquet", "pq", "parq"), "parquet"),
     **dict.fromkeys(("arrow", "arrows", "feather", "ipc"), "Arrow"),
+    "npy": "numpy",
     **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls"), "Excel"),
 }
 EXTENSION = re.compile(r"(?<=.)(?:\.(?:snappy|zstd|gz))?\.([a-z]\w*?)(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)

@@ -1,62 +1,30 @@
-"""Decide quickly whether DuckDB can read a CSV file as it is, with no tidy copy."""
+"""DuckDB reads a CSV file as it is, until it meets a row that the rules of tidy.py may have to judge.
+
+Then the file is read again from a tidy copy. So those rules are the only ones, whatever a file's size.
+"""
 
 import re
-from codecs import BOM_UTF8
+from collections.abc import Sequence
 
+from fourfold.engine import literal
+from fourfold.read.failures import refusal
 from fourfold.read.files import File
 from fourfold.read.header import Header
-from fourfold.read.totals import TOTAL_WORDS
+from fourfold.read.tables import numbered
+from fourfold.read.totals import TOTAL_WORDS, TOTALS
 
 BLOCK_BYTES = 1 << 18
-END_BYTES = 2048
 NOT_QUOTE_OR_NEWLINE = bytes(set(range(256)) - set(b'"\n'))
+BLANKS = " \t\u00a0\ufeff"
 
 
-class PlainFiles:
-    """Recognises files that have this first line and then only full rows of data, one to a line."""
-
-    def __init__(self, first_line: bytes, header: Header, separator: str) -> None:
-        self.first_line, self.header, self.separator = first_line.removeprefix(BOM_UTF8), header, separator
-        self.line_end = b"\r\n" if first_line.endswith(b"\r\n") else b"\n"
-        self.skeleton = separator.encode() * (len(header.names) - 1) + self.line_end
-        self.content = bytes(set(range(256)) - set(b'"\r\n' + separator.encode()))
-        between = re.escape(separator)
-        name = "(?:" + "|".join(re.escape(name) for name in header.names[:30] if name) + ")"
-        gap = f'[{between} \t"]'
-        totals = rf"(?:{TOTAL_WORDS})(?:{gap}|[-+:.,%\d]|{TOTAL_WORDS})*+\r?\n"
-        # After any empty cells: nothing, a remark, a totals row or a header.
-        odd_row = rf"\n(?:\xef\xbb\xbf)?{gap}*+(?:\r?\n|# |{totals}|{name}{gap}++{name}(?:{gap}|\r?\n))"
-        self.odd_row = re.compile(odd_row.encode(), re.IGNORECASE)
-
-    def accepts(self, file: File, whole_up_to: int) -> bool:
-        """Of a file over the size limit only the ends are examined, and its quotes; the scan refuses other faults."""
-        with file.path.open("rb") as stream:
-            if stream.readline(len(self.first_line) + 3).removeprefix(BOM_UTF8) != self.first_line:
+def has_plain_quotes(file: File) -> bool:
+    """DuckDB would merge the rows between two stray quotes, and keep a quote that two spaces precede."""
+    with file.path.open("rb") as stream:
+        while block := stream.read(BLOCK_BYTES) + stream.readline():
+            if b'"' in block and (b'  "' in block or has_open_quote(block)):
                 return False
-            if file.size <= max(whole_up_to, 4 * END_BYTES):
-                return self.regular(stream.read())
-            if not self.regular(stream.read(END_BYTES) + stream.readline()):
-                return False
-            while block := stream.read(BLOCK_BYTES):
-                rest = stream.readline()
-                if (b'"' in block or b'"' in rest) and has_open_quote(block + rest):
-                    return False
-            stream.seek(file.size - END_BYTES)
-            stream.readline()
-            return self.regular(stream.read())
-
-    def regular(self, lines: bytes) -> bool:
-        trimmed = lines.rstrip(b"\r\n")
-        if lines[len(trimmed) :].replace(self.line_end, b""):
-            return False
-        lines = trimmed and trimmed + self.line_end
-        skeleton = lines.translate(None, self.content)
-        if b'"' in skeleton:
-            if b'  "' in lines:  # DuckDB allows one space before an opening quote
-                return False
-            skeleton = re.sub(rb'"[^"\r\n]*"', b"", skeleton.replace(b'""', b""))
-        rows = len(skeleton) // len(self.skeleton)
-        return skeleton == self.skeleton * rows and not self.odd_row.search(b"\n" + lines)
+    return True
 
 
 def has_open_quote(lines: bytes) -> bool:
@@ -65,3 +33,37 @@ def has_open_quote(lines: bytes) -> bool:
     if first_line and quotes == first_line * (len(quotes) // len(first_line)):  # as when every text is quoted
         quotes = first_line
     return b'"' in quotes.replace(b'""', b"")
+
+
+def is_data(header: Header, keeps_blanks: bool, path: str) -> str:
+    """The condition on a row, which stops the scan at an odd one. Nearly all pass the first, cheap test."""
+    cells = numbered(min(3, len(header.names)))
+    names = [name.lower() for name in header.names if name and header.is_distinct]
+    words = [*names, *TOTALS, *(f"{word}:" for word in TOTALS)]
+    is_plain = f"{cells[:2][-1]} is not null and c0 >= '$' and c0 < chr(65279) and {is_none_of(words)}"
+    # Files that were joined end to end repeat their header, which is not worth a copy.
+    repeats = [f"{cell} = {literal(name)}" for cell, name in zip(cells, header.names, strict=False) if name]
+    odd_cells = [rf"(?:{TOTAL_WORDS})[{BLANKS}:]*$", "# ", *(f"{re.escape(name)}[{BLANKS}]*$" for name in names)]
+    if not keeps_blanks:
+        odd_cells.append("$")
+    is_odd = literal(f"(?i)^[{BLANKS}]*(?:{'|'.join(odd_cells)})")
+    filled = [f"nullif(trim({cell}), '')" for cell in cells]
+    stop = refusal(literal(f"an odd row in {path}"))
+    return f"""case
+        when {is_plain} then true
+        when {" and ".join(repeats) if names and len(repeats) > 1 else "false"} then false
+        when regexp_matches(coalesce({", ".join(filled)}, ''), {is_odd}) then {stop}
+        when {filled[1] if filled[1:] else "''"} is null and regexp_matches(c0, ': |( .*){{4}}') then {stop}
+        else true end"""
+
+
+def is_none_of(words: Sequence[str]) -> str:
+    """True for most first cells that are none of these words in any letter case, going by their initial and length."""
+    lengths = [0] * 32  # by initial, as bits
+    for word in (case(word) for word in words for case in (str.lower, str.upper)):
+        lengths[ord(word[0]) & 31] |= 1 << (len(word.encode()) & 31)
+    initials = sum(1 << initial for initial, bits in enumerate(lengths) if bits)
+    has_other_length = f"({literal(lengths)}[(unicode(c0) & 31) + 1] >> (strlen(c0) & 31)) & 1 = 0"
+    is_short = f"strlen(c0) < {min(len(word.encode()) for word in words)}"
+    has_other_initial = f"({initials} >> (unicode(c0) & 31)) & 1 = 0"
+    return f"({is_short} or {has_other_initial} or ({has_other_length} and not suffix(c0, ' ')))"

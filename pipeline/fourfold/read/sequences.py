@@ -1,11 +1,13 @@
 """Lists, arrays and series, one per column, as a polars frame."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
 
 from fourfold.errors import InputError, counted, shown
+from fourfold.read.columns import ROUNDING, position_names
 from fourfold.spelling import is_collection, spelled
 
 EXACT_IN_A_DOUBLE = 2**53
@@ -32,11 +34,36 @@ def split(name: str, values: Any) -> Iterator[tuple[str, Any]]:
     if len(shape) == 1:
         yield name, values
         return
-    import numpy
-
-    matrix = values.toarray() if hasattr(values, "toarray") else numpy.asarray(values)
+    matrix = as_array(values)
     for position in range(shape[1]):
         yield name if shape[1] == 1 else f"{name}_{position}", matrix[:, position]
+
+
+def is_matrix(values: Any) -> bool:
+    shape: tuple[int, ...] = getattr(values, "shape", ())
+    return len(shape) == 2 and shape[1] > 1
+
+
+def as_array(matrix: Any) -> Any:
+    import numpy
+
+    return matrix.toarray() if hasattr(matrix, "toarray") else numpy.asarray(matrix)
+
+
+def by_class(matrix: Any, classes: Sequence[object]) -> dict[Any, Any]:
+    if hasattr(matrix, "columns"):
+        return {name: matrix[name] for name in matrix.columns}
+    return dict(zip(position_names(matrix.shape[1], classes), as_array(matrix).T, strict=True))
+
+
+def is_one_hot_beside_probabilities(given: Mapping[str, Any]) -> bool:
+    """Whether matrices of `actual` and `score` are those of one label for each example."""
+    if not (is_matrix(given["actual"]) and is_matrix(given.get("score"))) or is_matrix(given.get("predicted")):
+        return False
+    with suppress(TypeError, ValueError):
+        labels, sums = (as_array(given[name]).astype(float).sum(axis=1) for name in ("actual", "score"))
+        return bool((labels == 1).all() and not (abs(sums - 1) > ROUNDING).any())
+    return False
 
 
 def series_of(values: Any) -> pl.Series:

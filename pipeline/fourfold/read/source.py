@@ -15,6 +15,7 @@ from fourfold.job import Job
 if TYPE_CHECKING:
     from fourfold.arrays import Array
 
+POSITION = "@row"  # With --id, a source that has an order has this column, from 1.
 ROW_NUMBER = "\0row"  # No column can have this name.
 
 

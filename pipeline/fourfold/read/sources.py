@@ -17,6 +17,7 @@ from fourfold.read.file_tables import file_tables
 from fourfold.read.files import fetched
 from fourfold.read.naming import name_and_identity
 from fourfold.read.paths import expanded, format_by_name, readable
+from fourfold.read.query import queried
 from fourfold.read.source import Reading, Source
 from fourfold.read.tables import Table, Tables
 
@@ -24,14 +25,17 @@ SCHEME = re.compile(r"([a-z][\w+:]+)://", re.IGNORECASE)
 S3_SCHEMES = ("s3", "s3a")
 DATABASE_HEADERS = {"sqlite": rb"SQLite format 3\0", "duckdb": rb"(?s).{8}DUCK..\0\0"}
 LARGE_BYTES, LARGE_ROWS = 10_000_000, 1_000_000
-DATABASE_OPTIONS = ("table", "query", "keep_rows")
+DATABASE_OPTIONS = ("table", "keep_rows")
 
 
 def open_source(source: Any, reading: Reading) -> Source:
     """A path, glob, folder or URL, a list of them, `-` for standard input, a frame, or a dict of columns."""
     paths = source if isinstance(source, list | tuple) else [source]
     is_truth = source is not reading.job.source and any(source is truth for truth in reading.job.truth)
-    if paths and all(isinstance(path, str | os.PathLike) for path in paths):
+    are_places = bool(paths) and all(isinstance(path, str | os.PathLike) for path in paths)
+    if reading.job.matrix and not is_truth:
+        return open_matrix([os.fspath(path) for path in paths] if are_places else None, reading)
+    if are_places:
         opened = open_places([os.fspath(path) for path in paths], reading, is_truth)
     else:
         opened = open_object(source, reading)
@@ -40,7 +44,27 @@ def open_source(source: Any, reading: Reading) -> Source:
     for name in () if opened.remote or is_truth else DATABASE_OPTIONS:
         if getattr(reading.job, name) not in (None, False):
             raise InputError(f"{flag(name)} is for a database, and {opened.description} is not one. Leave it out.")
+    if isinstance(opened, Tables) and reading.job.query is not None and not is_truth:
+        return queried(opened, reading.job.query, reading)
     return opened
+
+
+def open_matrix(places: Sequence[str] | None, reading: Reading) -> Source:
+    """With no places, the job's source is the matrix itself."""
+    from fourfold.read import confusion
+    from fourfold.read.sequences import frame_of
+
+    if places is None:
+        name, identity, place, grid = "predictions", "", "the matrix", confusion.grid_of_object(reading.job.source)
+    else:
+        first, *others = expanded(places, reading.notes)
+        if others:
+            raise InputError(f"--matrix reads one file, and there are {len(others) + 1:,}. Run each by itself.")
+        file = fetched(first, reading)
+        (name, identity), place = name_and_identity(places, [first]), file.place
+        grid = confusion.grid_of_file(file, reading)
+    table = frames.polars_table(frame_of(confusion.matrix_columns(grid, reading.job, place)), place, reading)
+    return Tables([table], reading, name=name, description=place, identity=identity)
 
 
 def is_large(data: object) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 import duckdb
@@ -9,8 +10,8 @@ from duckdb.sqltypes import DuckDBPyType
 
 from fourfold.engine import identifier, literal
 from fourfold.errors import FourfoldError, InputError, listing, shown
-from fourfold.read.failures import explained, refusal
-from fourfold.read.source import ROW_NUMBER, Reading, Source
+from fourfold.read.failures import NOT_THE_SOURCE, Untidy, explained, refusal
+from fourfold.read.source import POSITION, ROW_NUMBER, Reading, Source
 from fourfold.spelling import name_key
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ class Table:
     scan: Callable[[list[int]], str]  # what follows FROM, given the positions that are needed
     paths: Sequence[str] = field(default_factory=list)  # what DuckDB opens for each place
     empty_is_null: bool = False
+    is_ordered: bool = True  # whether its rows come in the same order each time
+    tidy: Callable[[], None] | None = None  # makes it read tidy copies of its files from then on
     row_number: Field | None = None
     arrays: "Callable[[list[int]], list[Array] | None] | None" = None  # by position: see Source.arrays
 
@@ -101,6 +104,8 @@ class Tables(Source):
         self.fields: dict[str, list[Field | None]] = {}
         for index, table in enumerate(tables):
             self.add_fields(index, table)
+        if POSITION in reading.job.id and len(tables) == len(tables[0].places) == 1 and tables[0].is_ordered:
+            self.fields.setdefault(POSITION, [Field("row_number() over ()", "BIGINT")])
         self.columns = {column: self.shared_type(column) for column in self.fields}
         self.fields[ROW_NUMBER] = [table.row_number for table in tables]
 
@@ -163,5 +168,16 @@ class Tables(Source):
         return f"select {', '.join(chosen)} from {self.tables[index].scan(sorted(positions))}"
 
     def explain(self, error: duckdb.Error) -> FourfoldError | None:
+        untidy = [table for table in self.tables if table.tidy]
+        if untidy and not isinstance(error, (*NOT_THE_SOURCE, duckdb.InterruptException)):
+            named = [table for table in untidy if any(path in str(error) for path in table.paths)]
+            return Untidy(f"{self.description} has an odd row.", partial(tidy_all, named or untidy), bool(named))
         places = {path: place for table in self.tables for path, place in zip(table.paths, table.places, strict=False)}
         return explained(error, places, self.description, filtered=self.filtered)
+
+
+def tidy_all(tables: Sequence[Table]) -> None:
+    for table in tables:
+        tidy, table.tidy = table.tidy, None
+        assert tidy
+        tidy()

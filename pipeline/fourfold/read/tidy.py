@@ -7,18 +7,34 @@ from dataclasses import replace
 from itertools import islice
 
 from fourfold.errors import InputError, counted, listing, shown
+from fourfold.job import Job
 from fourfold.read.failures import RAGGED
 from fourfold.read.files import File, scratch_file
 from fourfold.read.header import Header, Row, filled, is_number
-from fourfold.read.source import Reading
+from fourfold.read.source import POSITION, Reading
 from fourfold.read.tables import numbered
 from fourfold.read.totals import Body, examples_among, may_be_total
 from fourfold.spelling import name_key
 
-UNIT = re.compile(r"[(\[].*[)\]]|[-–—%#]*|text|str(ing)?|char|int(eger)?|float|double|number|date|label|class", re.I)
+UNIT = re.compile(
+    r"[(\[].*[)\]]|[-–—%#]*|text|str(ing)?|char|int(eger)?|float|double|number|date|label|class|meta", re.I
+)
+ROLES = {"", "class", "meta", "weight", "ignore"}
 RULE = re.compile(r"[-=:]{6,}")
 GAP = re.compile(r"n/?a|nan|null|none|-?inf.*|#.+|\\N|", re.IGNORECASE)
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|//|```")
+
+
+def units_rows(header: Header, rows: Sequence[Row]) -> int:
+    """How many rows below the header belong to it. Orange writes two: the types, and then the roles."""
+    if not header.line:
+        return 0
+    roles = [cell.strip() for _, cells in rows[header.index + 2 : header.index + 3] for cell in cells]
+    if {"class", "meta"} & set(roles) and set(roles) <= ROLES and len(rows) > header.index + 3:
+        labels = {cell.strip() for _, cells in rows[header.index + 3 :] for cell in cells}
+        if labels.isdisjoint(ROLES - {""}):
+            return 2
+    return int(is_units_row(header, rows))
 
 
 def is_units_row(header: Header, rows: Sequence[Row]) -> bool:
@@ -40,9 +56,9 @@ def is_units_row(header: Header, rows: Sequence[Row]) -> bool:
 
 def tidy_copy(file: File, header: Header, head: Sequence[Row], rows: Iterable[Row], reading: Reading) -> File:
     """`head` is the file's first rows, and `rows` all those below the header. The copy is separated by commas."""
-    if is_units_row(header, head):
-        reading.notes.append(f"Left out line {head[header.index + 1][0]} of {file.place}, which belongs to the header.")
-        rows = islice(rows, 1, None)
+    units = head[header.index + 1 :][: units_rows(header, head)]
+    reading.notes += [f"Left out line {line} of {file.place}, which belongs to the header." for line, _ in units]
+    rows = islice(rows, len(units), None)
     copy, suspects = scratch_file(reading), list[Row]()
     with copy.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream)
@@ -60,16 +76,24 @@ def tidy_copy(file: File, header: Header, head: Sequence[Row], rows: Iterable[Ro
     return replace(file, path=copy)
 
 
+def keeps_blanks(header: Header, job: Job) -> bool:
+    """Whether a row of empty cells is an example, with two empty sets."""
+    return bool(job.multilabel) and header.only_labels
+
+
 def data_rows(rows: Iterable[Row], header: Header, place: str, reading: Reading) -> Iterator[Row]:
     width, full_width = header.width, len(header.names)
-    keeps_blanks = reading.job.multilabel and header.only_labels
+    has_blank_data = keeps_blanks(header, reading.job)
     keys = [name_key(name) for name in header.names[:width]]
     first_cells = {name.lower() for name in header.names if header.is_distinct}
-    comments, after_blank = 0, False
+    comments, blanks = 0, list[int]()
     for line, cells in rows:
-        if not (cells and cells[0].strip()) and not filled(cells) and not (keeps_blanks and len(cells) >= width):
-            after_blank = True
+        if not (cells and cells[0].strip()) and not filled(cells) and not (has_blank_data and len(cells) >= width):
+            blanks.append(line)
             continue
+        if blanks and full_width == 1 and POSITION in reading.job.id:  # Each holds the place of a missing label.
+            yield from ((blank, [""]) for blank in blanks)
+        after_blank, blanks = bool(blanks), []
         first = cells[0].strip("\ufeff \t")
         if first.lower() in first_cells and is_repeated_header(cells, keys, f"{place}, line {line}"):
             continue
@@ -83,7 +107,6 @@ def data_rows(rows: Iterable[Row], header: Header, place: str, reading: Reading)
             cells = (cells + [""] * full_width)[:full_width]
         if 0 in header.labels and (first.startswith("# ") or (after_blank and is_footnote(cells))):
             raise InputError(f"{place}, line {line}: {shown(first)} looks like a remark, not a label. Delete the row.")
-        after_blank = False
         yield line, cells
     if comments:
         reading.notes.append(f"Left out {counted(comments, 'comment line')} of {place}.")

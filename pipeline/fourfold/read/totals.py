@@ -9,7 +9,11 @@ from fourfold.errors import InputError, listing
 from fourfold.read.header import Header, Row, is_number
 from fourfold.read.source import Reading
 
-TOTAL_WORDS = r"(?:grand |sub ?|sub-)?totals?|sum|summe|gesamt|totale|totaal|итого|合计|总计|合計"
+TOTALS = (
+    *(f"{kind}total{plural}" for kind in ("", "grand ", "sub", "sub ", "sub-") for plural in ("", "s")),
+    *("sum", "summe", "gesamt", "totale", "totaal", "итого", "合计", "总计", "合計"),
+)
+TOTAL_WORDS = "|".join(TOTALS)
 TOTAL = re.compile(rf"\s*(?:{TOTAL_WORDS})\s*:?\s*", re.IGNORECASE)
 
 

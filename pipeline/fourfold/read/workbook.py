@@ -6,7 +6,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 
 from fourfold.errors import InputError, listing, shown
 from fourfold.read.columns import matching
-from fourfold.read.delimited import csv_table
+from fourfold.read.delimited import tidy_table
 from fourfold.read.failures import DAMAGED
 from fourfold.read.files import File
 from fourfold.read.header import SEARCHED_ROWS, Clues, Row, checked_header, find_header
@@ -17,18 +17,20 @@ from fourfold.spelling import spelled
 
 
 def workbook_table(file: File, reading: Reading, is_truth: bool) -> Table:
-    clues = Clues(reading.job)
+    rows, sheet = sheet_rows(file, reading, is_truth)
+    head = rows[:SEARCHED_ROWS]
+    header = checked_header(find_header(head, Clues(reading.job)), head, file.place, reading.notes)
+    fill_merged_cells(rows, sheet, below=header.index)
+    return tidy_table([tidy_copy(file, header, head, rows[header.index + 1 :], reading)], header)
+
+
+def sheet_rows(file: File, reading: Reading, is_truth: bool) -> tuple[list[Row], CalamineSheet]:
     try:
         with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheet = chosen_sheet(book, file.place, clues, reading, is_truth)
-            rows = rows_of(sheet)
+            sheet = chosen_sheet(book, file.place, Clues(reading.job), reading, is_truth)
+            return rows_of(sheet), sheet
     except CalamineError as error:
         raise InputError(f"{file.place} cannot be read as an Excel workbook: {error}. {DAMAGED}") from error
-    head = rows[:SEARCHED_ROWS]
-    header = checked_header(find_header(head, clues), head, file.place, reading.notes)
-    fill_merged_cells(rows, sheet, below=header.index)
-    copy = tidy_copy(file, header, head, rows[header.index + 1 :], reading)
-    return csv_table([copy], header, ",", reading)
 
 
 def chosen_sheet(book: CalamineWorkbook, place: str, clues: Clues, reading: Reading, is_truth: bool) -> CalamineSheet:

@@ -19,7 +19,7 @@
         about='Mean -ln of the probability given to the truth. NULL outside 0 to 1.'),
     metric('brier', ratio('sum(squared_error_sum)', 'sum(weight)'), better='lower',
         about='Mean squared error of the probabilities. NULL outside 0 to 1.'),
-    metric('ece', ratio('sum(abs(positives - score_sum))', 'sum(weight)'), better='lower',
+    metric('ece', ratio('sum(abs(positives - score_sum))', 'sum(weight)'), better='lower', of_top_label=true,
         about='Expected calibration error over ten equal bins. NULL outside 0 to 1.'),
 ]) }}
 {% endmacro %}

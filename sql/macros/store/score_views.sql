@@ -38,9 +38,7 @@ union all by name
 {% set rates = meanings(fourfold.counts_of_a_class() + fourfold.rates_of_a_class()) %}
 {% set runs = fourfold.newest_classes('model') %}
 
-{% set listed_cutoffs -%}
-(select * from ({{ fourfold.with_listed('fourfold_cutoffs', runs) }}) as cutoffs where listed) as listed_cutoffs
-{%- endset %}
+{% set listed_cutoffs = '(' ~ fourfold.reported_cutoffs('fourfold_cutoffs', runs) ~ ') as reported' %}
 
 {% set views = [] %}
 {% for name, keys, ranked, about in [
@@ -53,7 +51,7 @@ union all by name
 ] %}
     {% set columns = dict(described(keys ~ ' class'), **metrics) %}
     {% set query -%}
-    select {{ columns | join(', ') }} from ({{ fourfold.with_listed(ranked, runs) }}) as classes where listed
+    select {{ columns | join(', ') }} from ({{ fourfold.reported_classes(ranked, runs) }}) as classes where listed
     {%- endset %}
     {% do views.append(view(name, about, columns, query)) %}
 {% endfor %}
@@ -61,7 +59,7 @@ union all by name
 {{ return(views + [
     view('score_summary', 'One row per model with scores.',
         dict(described('model'), **meanings(fourfold.metrics_of_scored_classes())),
-        fourfold.score_summary('(' ~ fourfold.with_listed('fourfold_ranked', runs) ~ ') as classes', ['model'])),
+        fourfold.score_summary('(' ~ fourfold.reported_classes('fourfold_ranked', runs) ~ ') as classes', ['model'])),
     view('threshold_metrics',
         'One row per model, scored class and threshold: every distinct score up to 2,000 of them, a spread beyond.',
         dict(

@@ -41,6 +41,25 @@ semi join ({{ fourfold.whole_runs(groups, keys) }}) as whole using ({{ fourfold.
 where period is {{ 'not null' if 'period' in keys else 'null' }}
 {% endmacro %}
 
+{# The class of --top-score among many classes. How well its score ranks the answers is not how good they are. #}
+{% macro top_label() %}'(top label)'{% endmacro %}
+
+{# Rows of `scored_classes` as they are reported, with `listed`. Of the top label, that is only its calibration. #}
+{% macro reported_classes(rows, runs) %}
+select * replace (
+    {% for metric in fourfold.metrics_of_scores() if metric.of_top_label is not defined -%}
+    case when class <> {{ fourfold.top_label() }} then {{ metric.name }} end as {{ metric.name }},
+    {% endfor -%}
+    listed or class = {{ fourfold.top_label() }} as listed
+)
+from ({{ fourfold.with_listed(rows, runs) }}) as classes
+{% endmacro %}
+
+{# The rows of the classes that have thresholds to report. #}
+{% macro reported_cutoffs(rows, runs) %}
+select * from ({{ fourfold.with_listed(rows, runs) }}) as cutoffs where listed and class <> {{ fourfold.top_label() }}
+{% endmacro %}
+
 {# The same rows, with whether their model reports the class. `runs` has each model's listed `classes`. #}
 {% macro with_listed(rows, runs) %}
 select found.*, len(runs.classes) = 0 or list_contains(runs.classes, found.class) as listed

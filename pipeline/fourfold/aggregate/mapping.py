@@ -1,0 +1,94 @@
+"""--map and --map-predicted: other names for labels, all given at once."""
+
+import csv
+import json
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from fourfold.errors import InputError, shown
+from fourfold.spelling import label_text
+
+Rule = tuple[str, str]
+
+
+def read_rules(given: Sequence[Any], flag: str) -> tuple[Rule, ...]:
+    """Each item is FROM=TO, a pair or a file. An empty one is how a windowed run drops the inherited ones."""
+    rules: dict[str, str] = {}
+    for item in filter(None, given):
+        found: list[Sequence[Any]]
+        if isinstance(item, list | tuple) and len(item) == 2:
+            found = [item]
+        elif isinstance(item, str) and "=" in item and not Path(item[:200]).is_file():
+            found = [split_rule(item, flag)]
+        elif isinstance(item, str | os.PathLike):
+            found = list(rules_in(Path(item).expanduser(), flag))
+        else:
+            raise InputError(f"{flag} has {shown(item)}. It takes FROM=TO, a file or a dict.")
+        for source, target in ((label_text(one), label_text(other)) for one, other in found):
+            if not source or target.count("*") > source.count("*") > 0:
+                raise InputError(f"{flag} {shown(f'{source}={target}')} needs a FROM, with a * for each one in its TO.")
+            if rules.setdefault(source, target) != target:
+                raise InputError(f"{flag} gives {shown(source)} two names: {rules[source]} and {target}. Keep one.")
+    return tuple(rules.items())
+
+
+def split_rule(text: str, flag: str) -> Sequence[str]:
+    """An = that follows <, > or ! belongs to a label, as in <=50K."""
+    parts = re.split(r"(?<![<>!])=", text)
+    if len(parts) == 1:
+        parts = text.split("=")
+    if len(parts) != 2:
+        raise InputError(f"{flag} {shown(text)} has more than one =. For such labels, give a file of two columns.")
+    return parts
+
+
+def rules_in(path: Path, flag: str) -> Iterator[Sequence[Any]]:
+    try:
+        text = path.read_text("utf-8-sig")
+        document = json.loads(text) if path.suffix.lower() == ".json" or text.lstrip().startswith("{") else None
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{flag} takes FROM=TO or a UTF-8 file, and {path} cannot be read: {error}.") from None
+    rows: list[list[Any]]
+    if isinstance(document, dict | list):
+        names = document.get("id2label", document) if isinstance(document, dict) else dict(enumerate(document))
+        rows = [[key, *value] if isinstance(value, list | dict) else [key, value] for key, value in dict(names).items()]
+    else:
+        lines = [line for line in text.splitlines() if line.strip()]
+        separator = next((mark for mark in "\t,;=|" if all(mark in line for line in lines)), None)
+        rows = list(csv.reader(lines, delimiter=separator)) if separator else [line.split(None, 1) for line in lines]
+    for row in rows:
+        if len(row) != 2:
+            raise InputError(f"{flag} {path} must give each label one new name, but it has {shown(row)}.")
+        yield row
+
+
+class LabelMap:
+    """A label takes the rule that spells it, or else nearly spells it, or else the first pattern that fits it."""
+
+    def __init__(self, rules: Sequence[Rule], key: Callable[[str], str]) -> None:
+        self.key = key
+        self.exact = dict(reversed(rules))
+        self.near = {key(source): target for source, target in reversed(rules) if "*" not in source}
+        self.patterns = [
+            (re.compile("(.*?)".join(map(re.escape, source.split("*"))), re.DOTALL), target)
+            for source, target in rules
+            if "*" in source
+        ]
+        self.used = False
+
+    def __bool__(self) -> bool:
+        return bool(self.exact)
+
+    def __call__(self, label: str) -> str:
+        """An empty name is a missing label."""
+        name = self.exact.get(label, self.near.get(self.key(label))) if label else None
+        for pattern, target in self.patterns if name is None and label else ():
+            if match := pattern.fullmatch(label):
+                carried = iter(match.groups())
+                name = label_text(re.sub(r"\*", lambda _: next(carried), target))  # noqa: B023
+                break
+        self.used |= name is not None
+        return label if name is None else name

@@ -1,0 +1,177 @@
+"""A column that is valid but means something else is refused, and the advice gives the right answer on that input."""
+
+import json
+import re
+import shlex
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import accuracy_score, roc_auc_score
+
+from fourfold import InputError, evaluate
+from support import close
+
+CONFIDENT = "churn,guess,sure 1,1,0.95 1,1,0.9 1,1,0.8 1,0,0.55 0,0,0.85 0,0,0.92 0,0,0.75 0,1,0.6"
+TAGS = [{"y": ["O", "B-PER", "O"], "p": ["B-PER", "O", "O"]}, {"y": ["B-LOC", "O"], "p": ["B-LOC", "O"]}]
+AUC, ACCURACY = "select roc_auc from score_metrics", "select accuracy from summary"
+
+
+def repeated(header, *rows):
+    return " ".join([header, *(row for row, times in rows for _ in range(times))])
+
+
+# The lines of a file; the options that stay; those that the advice replaces; the advised flags; a query; its answer.
+ADVICE = {
+    "confidence": (CONFIDENT, "--actual churn --predicted guess", "--score sure", "--top-score", AUC, 0.9375),
+    "no confidence": (
+        "actual,predicted,p 1,1,0.9 1,0,0.3 0,0,0.2 0,1,0.6 0,0,0.1", "", "--top-score p", "--score", AUC, 5 / 6,
+    ),
+    "counts": ("actual,predicted,Freq a,a,90 a,b,2 b,a,3 b,b,5", "", "", "--count", ACCURACY, 0.95),
+    "counts by region": (
+        "region,actual,predicted,count(1) n,a,a,7 n,a,b,1 s,a,a,9 s,a,b,3", "", "", "--count", ACCURACY, 0.8,
+    ),
+    "counts with shares": (
+        "actual,predicted,n,share a,a,6,.6 a,b,1,.1 b,a,1,.1 b,b,2,.2", "", "", "--count", ACCURACY, 0.8,
+    ),
+    "padding": ("actual,predicted -100,0 0,0 1,1 2,1", "", "", "--missing", ACCURACY, 2 / 3),
+    "padding beside a score": ("actual,p -100,.9 0,.2 1,.8", "--score p --positive 1", "", "--missing", AUC, 1),
+    "an ignored pixel": ("actual,predicted 255,0 0,0 1,1 1,0", "", "", "--missing", ACCURACY, 2 / 3),
+    "factor codes": (
+        repeated("actual,predicted", ("0,1", 80), ("0,2", 12), ("1,1", 3), ("1,2", 5)),
+        "", "", "--map-predicted", ACCURACY, 0.85,
+    ),
+    "signs": (
+        repeated("actual,predicted", ("0,-1", 4), ("1,1", 3), ("1,-1", 1)), "", "", "--map-predicted", ACCURACY, 7 / 8,
+    ),
+    "a short name": (
+        repeated("actual,predicted", ("negative,neg", 12), ("positive,positive", 7), ("positive,neg", 1)),
+        "", "", "--map-predicted", ACCURACY, 0.95,
+    ),
+    "wrapped": ("actual,predicted 0,tensor(0) 1,tensor(0) 0,tensor(0)", "", "", "--map-predicted", ACCURACY, 2 / 3),
+    "a stray column": (
+        "part,p0,p1,actual 7,.1,.9,1 3,.8,.2,0 5,.6,.4,1", "--scores p*", "", "--query", ACCURACY, 2 / 3,
+    ),
+    "flags": (
+        "actual,predicted [1_0_1],[1_0_1] [0_1_0],[1_0_0]", "--multilabel", "", "--query",
+        "select hamming_loss from summary", 1 / 3,
+    ),
+    "tags": (
+        " ".join(json.dumps(row, separators=(",", ":")) for row in TAGS),
+        "--actual y --predicted p", "--multilabel", "--query", ACCURACY, 0.6,
+    ),
+    "one-hot beside sigmoids": (
+        "y_a,y_b,p_a,p_b 1,0,.9,.8 0,1,.1,.7".replace("_", "-"), "--actual y-* --scores p-*", "", "--multilabel",
+        ACCURACY, 0.5,
+    ),
+}  # fmt: skip
+
+
+def advised(message, flag):
+    """Each use of the flag in a message, with its value."""
+    if flag == "--multilabel":
+        return flag * (flag in message)
+    value = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^\s"']*[^\s"'.,])+"""
+    return " ".join(re.findall(rf"{flag}[ =](?!in place)(?!takes){value}", message))
+
+
+@pytest.mark.parametrize(("text", "kept", "replaced", "flag", "query", "answer"), ADVICE.values(), ids=ADVICE)
+def test_the_advice_gives_the_right_answer(cli, write, stored, text, kept, replaced, flag, query, answer):
+    write("in.txt", *(line.replace("_", " ") for line in text.split()))
+    refusal = cli(f"run in.txt {kept} {replaced}", exits=2).err
+    cli(f"run in.txt {kept} {advised(refusal, flag)}")
+    assert stored(query) == [(close(answer),)]
+    meant = "--as-is" if "--as-is" in refusal else "--spelling exact"
+    assert meant in refusal
+    cli(f"run in.txt {kept} {replaced} {meant}")
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        ({"id": [1, 2, 3], "actual": list("aab"), "predicted": list("abb"), "n": [5, 7, 9]}, {}),
+        ({"actual": list("aab"), "predicted": list("aab"), "count": [5, 7, 9]}, {}),
+        ({"actual": [-1, 0, 1, 1], "predicted": [0, 0, 1, 1]}, {}),
+        ({"actual": [-100, 0, 100], "predicted": [-100, 0, 0]}, {}),
+        ({"actual": ["fraud", "ok"] * 20, "predicted": ["fraud", "fine"] * 20}, {"positive": "fraud"}),
+        ({"actual": [0, 0, 1, 1], "predicted": [0, 0, 1, 1], "p": [0.6, 0.7, 0.8, 0.9]}, {"score": "p"}),
+        ({"actual": [["a", "a"], ["b"]], "predicted": [["a", "b"], ["b"]]}, {"multilabel": True}),
+    ],
+)
+def test_what_only_resembles_a_fault_is_read(columns, options):
+    assert evaluate(columns, **options).summary()["n"][0] == len(columns["actual"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_no_random_table_of_twenty_rows_or_more_is_refused(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(100):
+        size, classes = rng.integers(20, 80), rng.integers(2, 30)
+        actual = rng.integers(0, classes, size)
+        predicted = np.where(rng.random(size) < rng.random(), actual, rng.integers(0, classes, size))
+        columns = {"actual": actual, "predicted": predicted, "id": np.arange(size), "n": rng.integers(1, 9, size)}
+        assert evaluate(columns).summary()["accuracy"][0] == close(accuracy_score(actual, predicted))
+
+
+def test_with_two_classes_a_top_score_is_the_positive_score():
+    rng = np.random.default_rng(0)
+    actual, chance = rng.integers(0, 2, 300), rng.random(300).round(2)
+    given = {
+        "actual": actual,
+        "predicted": (chance >= 0.5).astype(int),
+        "sure": np.maximum(chance, 1 - chance).round(2),
+    }
+    result = evaluate(given | {"id": range(300)}, top_score="sure", id="id")
+    assert result.score_metrics()["roc_auc"][0] == close(roc_auc_score(actual, chance))
+    assert result.sql("select score from examples order by id::int")["score"].to_list() == close(chance)
+
+
+def test_with_more_classes_it_gives_only_calibration(folder):
+    values = {"actual": list("abca"), "predicted": list("abaa"), "top_score": [0.95, 0.95, 0.45, 0.45]}
+    for result in (evaluate(**values), evaluate(**values, db="s.duckdb", classes="a,b,c")):
+        assert result.calibration().select("mean_score", "positive_share").rows() == [(0.45, 0.5), (0.95, 1)]
+        for found in (result.score_metrics(), result.sql("from score_metrics")):
+            assert found.drop("model").row(0) == ("(top label)", None, None, None, None, None, close(0.05))
+        assert set(result.score_summary().drop("model").row(0)) == {None}
+        assert result.threshold_metrics().is_empty()
+        assert "ece" in str(result)
+        assert "ECE" in result.html()
+    with pytest.raises(InputError, match="own score"):
+        result.threshold()
+    with pytest.raises(InputError, match="Leave out --positive"):
+        evaluate(**values, positive="a")
+
+
+@pytest.mark.parametrize("predicted", ["predict", ".pred_class"])
+def test_a_label_column_that_fits_the_pattern_holds_the_predictions(predicted):
+    prefix = "p" if predicted == "predict" else ".pred_"
+    columns = {"label": [1, 0], predicted: [1, 1], f"{prefix}0": [0.1, 0.6], f"{prefix}1": [0.9, 0.4]}
+    result = evaluate(columns, scores=f"{prefix}*")
+    assert result.score_metrics()["class"].to_list() == ["0", "1"]
+    assert result.summary()["accuracy"][0] == 0.5
+    assert f"actual = label, predicted = {predicted}, scores = {prefix}*" in str(result)
+
+
+def test_one_hot_truth_is_one_label_beside_probabilities_unless_sets_are_stated():
+    truth, softmax = np.eye(3)[[0, 1, 2]], np.array([[0.4, 0.3, 0.3], [0.3, 0.4, 0.3], [0.3, 0.3, 0.4]])
+    assert evaluate(actual=truth, score=softmax, classes=list("zyx")).class_metrics()["f1"].to_list() == [1, 1, 1]
+    assert evaluate(actual=truth, score=softmax, multilabel=True).summary()["accuracy"][0] == 0
+    assert evaluate(actual=truth, score=softmax * 1.5).summary()["hamming_loss"][0] == 0
+    with pytest.raises(InputError, match="exactly one class"):
+        evaluate({"y_a": [1], "y_b": [1], "p_a": [0.5], "p_b": [0.5]}, actual="y_*", scores="p_*")
+
+
+def test_classes_name_a_matrix_but_not_a_frame():
+    chances = np.array([[0.8, 0.2], [0.3, 0.7]])
+    assert evaluate(actual=[1, 0], score=chances, classes=[1, 0]).summary()["accuracy"][0] == 1
+    named = pl.DataFrame(chances, schema=["0", "1"], orient="row")
+    assert evaluate(actual=[0, 1], score=named, classes=[1, 0]).summary()["accuracy"][0] == 1
+
+
+def test_skipping_is_not_advised_where_no_score_is_usable(cli, write):
+    write("in.csv", "actual,p", "1,high", "0,low")
+    assert "--missing-scores" not in cli("run in.csv --score p", exits=2).err
+    cli("run in.csv --score p --missing-scores skip", exits=2)
+    query = shlex.quote("select actual, (p = 'high')::int as p from source")
+    assert cli(f"run in.csv --score p --query {query} --format json").json["summary"]["accuracy"] == 1
