@@ -60,6 +60,31 @@ ADVICE = {
         " ".join(json.dumps(row, separators=(",", ":")) for row in TAGS),
         "--actual y --predicted p", "--multilabel", "--query", ACCURACY, 0.6,
     ),
+    "tags as numpy prints them": (
+        "y,p ['O'_'B-PER'_'O'],['O'_'O'_'O'] ['B-LOC'_'O'],['B-LOC'_'O']",
+        "--actual y --predicted p", "--multilabel", "--query", ACCURACY, 0.8,
+    ),
+    "one-hot lists": (
+        "actual,p0,p1,p2 [1_0_0],.4,.3,.3 [0_0_1],.3,.3,.4", "--scores p*", "--multilabel", "--query", ACCURACY, 1,
+    ),
+    "margins": (
+        "actual,pred,k a,a,5 b,a,1 Sum,a,6 a,b,4 b,b,10 Sum,b,14 a,Sum,9 b,Sum,11 Sum,Sum,20",
+        "--count k", "", "--where", ACCURACY, 0.75,
+    ),
+    "codes under a map": (
+        repeated("actual,predicted", ("1,L0", 5), ("2,L1", 5)),
+        "--map-predicted L*=*", "", "--map-predicted", ACCURACY, 1,
+    ),
+    "another order": (
+        repeated("actual,p", ("a,[.8_.2]", 12), ("b,[.3_.7]", 12)).replace("[.", "[0.").replace("_.", "_0."),
+        "--scores p", "--classes b,a", "--classes", ACCURACY, 1,
+    ),
+    "confidence beside unread answers": (
+        CONFIDENT.replace("guess", "label"), "--actual churn --predicted label", "--score sure --threshold 0.7",
+        "--top-score", AUC, 0.9375,
+    ),
+    "padding as a float": ("actual,predicted -100.0,0 0.0,0 1.0,1", "", "", "--missing", ACCURACY, 1),
+    "padding under a pattern": ("actual,predicted -100,0 0,0 1,1", "--map *=c*", "", "--missing", ACCURACY, 1),
     "one-hot beside sigmoids": (
         "y_a,y_b,p_a,p_b 1,0,.9,.8 0,1,.1,.7".replace("_", "-"), "--actual y-* --scores p-*", "", "--multilabel",
         ACCURACY, 0.5,

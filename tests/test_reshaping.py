@@ -159,6 +159,10 @@ PRINTED = {
     "pandas": "predicted  cat  dog  rabbit  All\nactual\ncat 5 3 0 8\ndog 2 3 1 6\nrabbit 0 2 11 13\nAll 7 8 12 27",
     "R": "Confusion Matrix\n\n      Prediction\nTruth cat dog rabbit\n  cat 5 3 0\n  dog 2 3 1\n  rabbit 0 2 11",
     "markdown": "| |dog|cat|rabbit|\n|---|--:|--:|--:|\n| cat | 3 | 5 | 0 |\n|dog|3|2|1|\n|rabbit|2|0|11|",
+    "a pivot table": "Count,cat,dog,rabbit,support\ncat,5,3,,8\ndog,2,3,1,6\nrabbit,-,2,11,13",
+    "R with no names": "     [,1] [,2] [,3]\n[1,] 5 3 0\n[2,] 2 3 1\n[3,] 0 2 11",
+    "caret": "Truth cat dog rabbit\n cat 5 3 0\n dog 2 3 1\n rabbit 0 2 11\n\n Accuracy : 0.7037\n 95% CI : (0.5, 0.9)",
+    "a row of totals": "5,3,0\n2,3,1\n0,2,11\n7,8,12",
     "names only above": "cat;dog;rabbit\n5;3;0\n2;3;1\n0;2;11",
     "numpy": str(ANIMALS),
     "numpy's repr": repr(ANIMALS.astype(float)),
@@ -171,7 +175,7 @@ def test_a_printed_matrix(write, text):
     expected = {(NAMES[one], NAMES[other]): ANIMALS[one, other] for one, other in np.argwhere(ANIMALS)}
     path = write("matrix.txt", text)
     assert pairs(evaluate(path, matrix="actual-rows", classes=NAMES)) == expected
-    flipped = evaluate(path, matrix="predicted-rows", classes=NAMES)
+    flipped = evaluate(path, matrix="predicted-rows", classes=NAMES, as_is=True)
     assert {pair[::-1]: n for pair, n in pairs(flipped).items()} == expected
 
 
@@ -189,7 +193,14 @@ def test_a_matrix_in_python_and_faulty_ones(write):
     frames = [pd.DataFrame(ANIMALS), pd.DataFrame(ANIMALS, NAMES, NAMES), pl.DataFrame(ANIMALS, NAMES, orient="row")]
     for matrix in (ANIMALS, ANIMALS.tolist(), *frames):
         assert evaluate(matrix, matrix="actual-rows").class_counts()["tp"].to_list() == [5, 3, 11]
-    for text, message in ((",a,b,Total\na,1,2,4\nb,0,1,1", "not the sum"), ("0.9 0.1\n0.2 0.8", "not shares")):
+    for text, message in (
+        (",a,b,Total\na,1,2,4\nb,0,1,1", "not the sum"),
+        ("0.9 0.1\n0.2 0.8", "not shares"),
+        (",a,b,c\na,5,x,0\nb,1,7,1\nc,1,0,9", "not one confusion matrix"),
+        (",a,b\na,1.000,2\nb,3,4", "not one confusion matrix"),
+        (",a,b\na,1,2\nb,3,4\n,a,b\na,5,6\nb,7,8", "not one confusion matrix"),
+        ("  Reference\nPrediction no yes\n no 5 1\n yes 2 7", "--matrix predicted-rows"),
+    ):
         with pytest.raises(InputError, match=message):
             evaluate(write("matrix.txt", text), matrix="actual-rows")
 
@@ -225,3 +236,46 @@ def test_an_abbreviation_means_what_it_does_in_the_zone(zone, tz, hour):
             periods(rows, tz=tz, time_format="%d %b %Y %H:%M %Z")
     else:
         assert periods(rows, tz=tz, time_format="%d %b %Y %H:%M %Z") == [datetime(2026, 7, 1, hour)]
+
+
+def test_a_pattern_leaves_gaps_alone_and_a_window_adds_to_the_inherited_rules(stored):
+    assert pairs(evaluate(actual=["a", "NA"], predicted=["b", "b"], map="*=x", missing="NA")) == {("x", "x"): 1}
+    rows = {
+        "actual": ["dog", "dog", "cat"],
+        "predicted": ["pup", "pup", "kit"],
+        "ts": ["2026-12-01", *["2026-12-02"] * 2],
+    }
+    evaluate(rows, map="pup=dog", time="ts", db=DB, model="m")
+    evaluate(rows, map="kit=cat", since="2026-12-02", db=DB, model="m")
+    assert stored("select accuracy from summary") == [(1,)]
+
+
+def test_a_query_does_not_order_numbers_as_text_and_may_keep_positions(write):
+    write("in.csv", "p0,p1", "0.99999,1e-05")
+    job = {"truth": {"actual": [0]}, "id": "@row"}
+    with pytest.raises(InputError, match="::double"):
+        evaluate("in.csv", query='select "@row", (p1 > p0)::int as predicted from source', **job)
+    query = 'select "@row", (p1::double > p0::double)::int as predicted from source'
+    assert pairs(evaluate("in.csv", query=query, **job)) == {("0", "0"): 1}
+
+
+def test_files_that_numpy_saves_as_text(folder):
+    np.savetxt("chances.txt", CHANCES)
+    np.savetxt("labels.txt", [0, 1, 2, 2])
+    result = evaluate("chances.txt", truth="labels.txt", id="@row", no_header=True, scores="*")
+    assert result.summary()["accuracy"][0] == 0.75
+    np.savetxt("both.txt", [[1, 0.9], [0, 0.2]], header="y_true score")
+    assert pairs(evaluate("both.txt", score="score")) == {("0", "0"): 1, ("1", "1"): 1}
+
+
+def test_packed_scores_keep_their_labels_and_leave_a_databases_rows_there(folder):
+    cells = [str({"1. x": 0.9, "Win 10 20": 0.1})]
+    assert evaluate({"actual": ["1. x"], "p": cells}, scores="p").score_metrics()["class"].to_list() == [
+        "1. x",
+        "Win 10 20",
+    ]
+    with pytest.raises(InputError, match="a label twice"):
+        evaluate({"actual": ["a"], "p": [json.dumps([{"label": "a", "score": 0.5}] * 2)]}, scores="p")
+    with duckdb.connect("in.duckdb") as connection:
+        connection.execute("create table t as select 1 as id, 0 as actual, [0.9, 0.1] as p")
+    assert evaluate("in.duckdb", table="t", id="id", scores="p").sql("from examples").is_empty()

@@ -65,11 +65,14 @@ def label_texts(texts: Sequence[str], kind: str) -> Sequence[str]:
         return [label_text(number(text)) for text in texts]
     trimmed = blanks()
     labels = [unicodedata.normalize("NFC", text.strip(trimmed)) for text in texts]
-    return list(map(without_numpy, labels)) if "np." in "".join(labels) else labels
+    joined = "".join(labels)
+    return list(map(without_numpy, labels)) if "np." in joined or "e+0" in joined else labels
 
 
 def without_numpy(label: str) -> str:
-    """numpy prints a value with its type, as in np.int64(1), np.str_('a') and np.True_."""
+    """numpy prints a value with its type, as in np.int64(1), np.str_('a') and np.True_. It saves 1 with 18 zeros."""
+    if re.fullmatch(r"-?\d\.\d{18}e\+0\d", label):
+        return label_text(float(label))
     match = NUMPY_VALUE.fullmatch(label)
     return next(filter(None, match.groups()), "") if match else label
 

@@ -17,6 +17,7 @@ ODD_ROWS = [
     ),
     *(b"Subtotal,,", b",Total,", b"total,cat,x", b"dog,cat,x\r", b'dog,  "cat",x', b'dog,"cat', b'a,"b,x\nc,d",x'),
     *(b"dog,cat", b"dog,cat,x,y", b"# checked, twice, by us", b"\nSource: our own survey,,", b",cat,x", b"dog,,"),
+    *(b"\nSource: our lab, , ", b"actual,shop,predicted", b"Total:,,", b"TOTAL ,12,"),
     *("café,café,x".encode("cp1252"), "café,café,x\n".encode() + "café,café,x".encode("cp1252")),
 ]
 HEADER, PADDING = b"actual,predicted,shop\n", b"pad,pad,x\n"
@@ -58,3 +59,8 @@ def test_random_odd_rows(read, saved, seed):
 @pytest.mark.parametrize("row", ODD_ROWS[-2:], ids=repr)
 def test_another_encoding_beyond_the_first_megabyte(read, saved, row):
     read_alike(saved, [row], 500_000)
+
+
+def test_a_header_that_comes_again_with_late_columns_swapped_is_refused(read, saved):
+    text = "id,site,day,actual,predicted\n1,x,1,a,b\nid,site,day,predicted,actual\n2,x,1,a,b\n"
+    assert "another order" in outcome(saved(text))

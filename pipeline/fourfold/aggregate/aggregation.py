@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from fourfold.aggregate.binary import Sides
-from fourfold.aggregate.labels import Column, Vocabulary, refuse_too_many
+from fourfold.aggregate.labels import GAP_MARKERS, GAPS, Column, Vocabulary, refuse_too_many
 from fourfold.aggregate.mapping import LabelMap
 from fourfold.aggregate.plan import Plan
 from fourfold.aggregate.renames import Renames, Texts, distinct_texts, merged, of_all_models
@@ -40,8 +40,9 @@ class Aggregation(ABC):
         self.connection, self.plan, self.history, self.models = connection, plan, history, models
         self.job, self.roles, self.matrix = plan.job, plan.roles, matrix
         self.vocabulary = Vocabulary(plan.job, history.labels)
-        key, rules = self.vocabulary.key, self.job.map
-        self.maps = {"actual": LabelMap(rules, key), "predicted": LabelMap([*self.job.map_predicted, *rules], key)}
+        gaps = {*self.vocabulary.missing, *GAPS, *GAP_MARKERS}
+        rules = {"actual": self.job.map, "predicted": [*self.job.map_predicted, *self.job.map]}
+        self.maps = {side: LabelMap(own, self.vocabulary.key, gaps) for side, own in rules.items()}
         self.renames = Renames(connection)
         if self.roles.has("model"):
             self.renames.add("model", {str(raw): name for raw, name in models.items()})
@@ -195,6 +196,9 @@ class Aggregation(ABC):
                 f"--scores needs one column for each class, but its columns stand for: {listing(names.values())}. "
                 "For coarser classes, add up their scores in --query."
             )
+        if len(names) == 1 and not set(actual) <= set(self.scored.values()):
+            column = self.roles.predictions.columns[next(iter(names))]
+            raise InputError(f"--scores fits only one column. For the positive class's score, give --score {column}.")
         if lacking := sorted(set(actual) - set(self.scored.values())):
             raise InputError(
                 f"--scores has no column for the actual class {shown(lacking[0])}. It has columns for: "

@@ -140,7 +140,7 @@ def notes(aggregation: Aggregation, totals: Row, by_model: dict[str, Row], absen
         if absent := [name for name in aggregation.vocabulary.listed if name not in seen]:
             found.append(f"Listed in --classes but in no row, and so in no average: {listing(absent, 10)}.")
     for option, sides in (("map", SIDES), ("map_predicted", ["predicted"])):
-        if getattr(job, option) and not any(aggregation.maps[side].used for side in sides):
+        if getattr(job, option) and not any(aggregation.maps[side].originals for side in sides):
             found.append(f"No label fits {flag(option)}, so none was renamed.")
     if job.threshold is not None and job.predicted is not None:
         found.append("Predictions come from --threshold, so --predicted was not read.")

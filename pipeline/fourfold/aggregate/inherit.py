@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from fourfold.aggregate.mapping import read_rules
 from fourfold.definition import History
 from fourfold.errors import InputError, listing, shown
 from fourfold.job import MAPS, OTHER_LABELS, Job, flag
 from fourfold.read.columns import matching
-from fourfold.read.source import Source
+from fourfold.read.source import POSITION, Source
 from fourfold.task import LABEL_SETS
 
 COLUMNS = ("actual", "predicted", "count", "id", "time", "by", "weight", "score", "scores", "top_score", "carry")
@@ -38,7 +39,12 @@ def inherit(job: Job, history: History, sources: Sequence[Source]) -> Job:
     options["multilabel"] = definition.task is LABEL_SETS
     if definition.threshold is not None and job.predicted is None:
         options["threshold"] = {OTHER_LABELS: definition.threshold} | definition.thresholds
-    return replace(job, **{name: value for name, value in options.items() if not is_stated(job, name)})
+    inherited = {name: value for name, value in options.items() if not is_stated(job, name)}
+    for name in (name for name in MAPS if name in options and "" not in getattr(job, name)):
+        # Stated rules come first and add to the model's, which its other periods were read by.
+        own = dict(read_rules(getattr(job, name), flag(name)))
+        inherited[name] = [*own.items(), *(rule for rule in options[name] if rule[0] not in own)]
+    return replace(job, **inherited)
 
 
 def is_stated(job: Job, option: str) -> bool:
@@ -79,6 +85,8 @@ def refuse_missing_column(option: str, names: str | list[str], sources: Sequence
     for name in as_list(names):
         if "*" not in name and not any(matching(name, source.columns) for source in sources):
             way_out = f"Name its new one with {flag(option)}."
+            if name == POSITION:
+                way_out = f"Give --id {POSITION} again."
             if option in OPTIONAL_COLUMNS:
                 way_out += f" If it has none, give {flag(option)} ''."
             elif option == "by":  # The store knows a slice by its column's name.

@@ -13,9 +13,9 @@ from fourfold.job import Job
 from fourfold.spelling import label_key, label_text
 
 MAX_CLASSES = 1_000_000
-MAX_SCORED_CLASSES = 100_000
 MAX_LABEL_LENGTH = 10_000
 GAPS = frozenset(["na", "n/a", "#n/a", "nan", "null", "\\n", "<na>", "#value!", "#ref!", "#div/0!", "#name?", "#num!"])
+GAP_MARKERS = ("-100", "-99", "-999", "-9999", "?", "<pad>", "[pad]", "unlabeled", "unlabelled")
 FRACTION = re.compile(r"[-+]?(\d*[.,]\d*[1-9]\d*|\d+([.,]\d+)?e-\d+)%?", re.IGNORECASE)
 ID_HINT = "It looks like an id or a score."
 

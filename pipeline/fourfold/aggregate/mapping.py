@@ -4,7 +4,7 @@ import csv
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -68,8 +68,9 @@ def rules_in(path: Path, flag: str) -> Iterator[Sequence[Any]]:
 class LabelMap:
     """A label takes the rule that spells it, or else nearly spells it, or else the first pattern that fits it."""
 
-    def __init__(self, rules: Sequence[Rule], key: Callable[[str], str]) -> None:
-        self.key = key
+    def __init__(self, rules: Sequence[Rule], key: Callable[[str], str], gaps: Collection[str]) -> None:
+        """`gaps` has the keys of labels that may stand for no label, which a pattern must not turn into a class."""
+        self.key, self.gaps = key, gaps
         self.exact = dict(reversed(rules))
         self.near = {key(source): target for source, target in reversed(rules) if "*" not in source}
         self.patterns = [
@@ -77,7 +78,7 @@ class LabelMap:
             for source, target in rules
             if "*" in source
         ]
-        self.used = False
+        self.originals: dict[str, set[str]] = {}  # the labels that it gave each name
 
     def __bool__(self) -> bool:
         return bool(self.exact)
@@ -85,10 +86,11 @@ class LabelMap:
     def __call__(self, label: str) -> str:
         """An empty name is a missing label."""
         name = self.exact.get(label, self.near.get(self.key(label))) if label else None
-        for pattern, target in self.patterns if name is None and label else ():
+        for pattern, target in self.patterns if name is None and label and self.key(label) not in self.gaps else ():
             if match := pattern.fullmatch(label):
                 carried = iter(match.groups())
                 name = label_text(re.sub(r"\*", lambda _: next(carried), target))  # noqa: B023
                 break
-        self.used |= name is not None
+        if name is not None:
+            self.originals.setdefault(name, set()).add(label)
         return label if name is None else name

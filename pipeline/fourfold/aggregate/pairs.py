@@ -72,6 +72,9 @@ class PairAggregation(Aggregation):
         elif self.roles.scores:
             self.match_scores(actual := set(classes["actual"].values()))
             meaning.refuse_stray_score_column(self, actual)
+            meaning.refuse_other_order(
+                self, partial(self.count_tops, of_all_models(texts["actual"]), classes["actual"])
+            )
             if "actual" in self.roles.indicators:
                 meaning.refuse_one_hot_beside_other_scores(self)
             if not self.roles.has("predicted"):
@@ -80,6 +83,8 @@ class PairAggregation(Aggregation):
             self.renames.add_meanings(side, of_all_models(texts[side]), classes[side])
         if "score" in self.scored and self.roles.has("predicted"):
             self.check_score_against_predictions()
+        elif "score" in self.scored:
+            meaning.refuse_confidence_beside_unread_answers(self, self.rows)
         if self.sides:
             for raw, model in self.models.items():
                 self.seen[model] = {classes[side].get(text, "") for side in SIDES for text in texts[side][raw].values()}
@@ -98,7 +103,7 @@ class PairAggregation(Aggregation):
     def check_score_against_predictions(self) -> None:
         is_flagged = self.renames.means("predicted", self.sides.positive) if self.sides else "true"
         query = f"""
-            select {"model" if self.roles.has("model") else "null"} as model, {is_flagged} as is_flagged,
+            select {"model::varchar" if self.roles.has("model") else "null"} as model, {is_flagged} as is_flagged,
                 sum(n) as n, min(score) as lowest, max(score) as highest, avg(score) as mean
             from {self.rows}
             where {self.lands} and score is not null and predicted is not null
@@ -111,7 +116,9 @@ class PairAggregation(Aggregation):
                 "probability. Divide a percentage by 100 in --query."
             )
         for model in {row["model"] for row in found}:
-            meaning.refuse_confidence_as_score(self, {row["is_flagged"]: row for row in found if row["model"] == model})
+            meaning.refuse_confidence_as_score(
+                self, model, {row["is_flagged"]: row for row in found if row["model"] == model}
+            )
 
     def count_pairs(
         self, model: str | None, texts: dict[str, Texts], classes: Mapping[str, Mapping[str, str]]
@@ -130,6 +137,18 @@ class PairAggregation(Aggregation):
                 pairs[actual, predicted] += n
         return pairs
 
+    def count_tops(self, texts: Texts, classes: Mapping[str, str]) -> meaning.Pairs:
+        """The same with the class of the highest score, whatever was predicted."""
+        query = f"""
+            select actual::varchar, top_place, sum(n) from {self.rows}
+            where {self.lands} and top_place > 0 group by all"""
+        pairs: meaning.Pairs = Counter()
+        names = list(self.scored.values())
+        for raw, place, n in self.connection.execute(query).fetchall():
+            if actual := classes.get(texts.get(raw, "")):
+                pairs[actual, names[place - 1]] += n
+        return pairs
+
     def read_classes(self, model: str | None, texts: dict[str, Texts]) -> dict[str, Mapping[str, str]]:
         columns = {side: self.column(side, texts[side]) for side in SIDES if self.roles.has(side)}
         classes = {side: self.vocabulary.read(column) for side, column in columns.items()}
@@ -142,7 +161,8 @@ class PairAggregation(Aggregation):
         places = self.place("actual"), self.place("predicted")
         meaning.refuse_gap_markers(self, actual, predicted)
         self.vocabulary.check_sides(places, actual, predicted, partial(self.size, model))
-        meaning.refuse_other_codes(self, actual, predicted, partial(self.count_pairs, model, texts, classes))
+        for refuse in (meaning.refuse_margins, meaning.refuse_other_codes):
+            refuse(self, actual, predicted, partial(self.count_pairs, model, texts, classes))
         if self.job.positive is not None:
             refuse_strangers(self.job, self.vocabulary, seen, self.history)
         return classes

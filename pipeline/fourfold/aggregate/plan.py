@@ -46,7 +46,9 @@ class Plan:
 
     @property
     def keeps_rows(self) -> bool:
-        return bool(self.roles.ids) and (self.job.keep_rows or not self.remote)
+        return bool(self.roles.ids) and (
+            self.job.keep_rows or not (self.remote or self.roles.predictions.source.is_fetched)
+        )
 
     @property
     def aggregates_at_source(self) -> bool:

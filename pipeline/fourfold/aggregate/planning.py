@@ -6,7 +6,6 @@ from typing import Any
 
 from fourfold.aggregate.inherit import inherit
 from fourfold.aggregate.mapping import read_rules
-from fourfold.aggregate.packed import PREFIX, Fetched, Unpacked, packed_column
 from fourfold.aggregate.plan import Plan
 from fourfold.aggregate.roles import assign_roles
 from fourfold.aggregate.stacked import Stacked
@@ -16,7 +15,7 @@ from fourfold.engine import Connection
 from fourfold.errors import InputError, shown
 from fourfold.job import MAPS, OTHER_LABELS, PER_MODEL, Job, flag
 from fourfold.periods import Clock, Window, zone
-from fourfold.read.failures import explained_by
+from fourfold.read.packed import PREFIX, Fetched, Unpacked, packed_column
 from fourfold.read.source import POSITION, Source
 from fourfold.task import LABEL_PAIRS, LABEL_SETS
 
@@ -58,8 +57,7 @@ def plan(connection: Connection, job: Job, source: Source, truths: Sequence[Sour
         zone(job.tz)
     stored_slices = history.definition.slices if history.definition else ()
     if column := packed_column(job, source):
-        with explained_by([source]):
-            source, truths = Unpacked(source, column, job, connection), list(map(Fetched, truths))
+        source, truths = Unpacked(source, column, job, connection), list(map(Fetched, truths))
         roles = assign_roles(replace(job, scores=[f"{PREFIX}*"]), source, truths, stored_slices)
     elif job.repeated:
         stacked = Stacked(source, job.repeated)
@@ -97,7 +95,7 @@ def problems(job: Job, source: Source, truths: Sequence[Source]) -> Iterator[str
         if POSITION not in table.columns:
             yield (
                 f"--id {POSITION} pairs rows by position, but those of {table.description} have no defined order. "
-                "Give one file or frame, or name a column that tells the rows apart."
+                f'Give one file or frame, keep "{POSITION}" in a --query, or name a column that tells the rows apart.'
             )
     if job.repeated:
         if given("model_column") or given("scores"):

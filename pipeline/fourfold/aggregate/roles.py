@@ -15,6 +15,7 @@ from fourfold.read.columns import (
     columns_by_class,
     find_column,
     matching,
+    position_names,
     usual_columns,
 )
 from fourfold.read.source import POSITION, Source
@@ -44,7 +45,7 @@ class SourceColumns:
         return bool(WHOLE_TYPE.fullmatch(self.type_of(alias)))
 
     def place(self, alias: str) -> str:
-        return f"column {shown(self.columns[alias].lstrip(chr(0)))} of {self.source.description}"
+        return f"column {shown(self.columns[alias])} of {self.source.description}"
 
     def select(self, *aliases: str) -> str:
         return self.source.select({alias: self.columns[alias] for alias in aliases or self.columns}, self.where)
@@ -155,7 +156,7 @@ def claim_labels(roles: Roles, job: Job) -> None:
                 claim_stated(roles, table, side, name, bool(job.multilabel or (side == "actual" and job.scores)))
     if "predicted" in sides and job.predicted is None:
         claim_predictions_among_scores(roles.predictions, job.scores)
-    claim_scores(roles, job.scores)
+    claim_scores(roles, job)
     for side, tables in sides.items():
         if getattr(job, side) is None:
             for table in (table for table in tables if side not in table.columns):
@@ -193,12 +194,14 @@ def claim_predictions_among_scores(table: SourceColumns, names: Sequence[str]) -
             table.columns.setdefault("predicted", column)
 
 
-def claim_scores(roles: Roles, names: Sequence[str]) -> None:
+def claim_scores(roles: Roles, job: Job) -> None:
     table = roles.predictions
     found: dict[str, str] = {}
-    for name in names:
+    for name in job.scores:
         is_pattern = "*" in name and not matching(name, table.source.columns)
         found |= pattern_columns(table, name, "--scores") if is_pattern else {name: table.find(name, "--scores")}
+    if job.no_header and len(found) > 1 and all(re.fullmatch(r"column_\d+", name) for name in found):
+        found = dict(zip(position_names(len(found), job.classes), found.values(), strict=True))
     # Ties are broken in this order, so it must not depend on the order of the columns.
     for index, label in enumerate(sorted(found, key=lambda name: (int(name) if name.isdecimal() else 0, name))):
         roles.scores[f"score_{index}"] = label
@@ -230,6 +233,6 @@ def claim_usual(table: SourceColumns, side: str, optional: bool) -> None:
             problem = f"no column left for the {side} label, as another option has {listing(taken)}"
         else:
             problem = f"no column with a usual name for the {side} label ({', '.join(USUAL_NAMES[side])})"
-        raise InputError(
-            f"{source.description} has {problem}. Its columns are: {listing(source.columns)}. Name one with --{side}."
-        )
+        is_matrix = table.unclaimed()[:2] == ["0", "1"]
+        way_out = f"For a 0/1 column per class, give --{side} '*'." if is_matrix else f"Name one with --{side}."
+        raise InputError(f"{source.description} has {problem}. Its columns are: {listing(source.columns)}. {way_out}")

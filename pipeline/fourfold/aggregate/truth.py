@@ -23,6 +23,7 @@ def as_text(table: SourceColumns, alias: str) -> str:
     whole = f"regexp_replace(trim({text}), '^(-?[0-9]+)[.]0+$', '\\1')"
     # R writes 100000 as 1e+05.
     is_power = f"{text} like '%e+%' and regexp_matches({text}, '^[1-9]([.][0-9]+)?e[+](0[5-9]|1[0-4])$')"
+    is_power += f" and try_cast({text} as double) = floor(try_cast({text} as double))"
     power = f"cast(cast(cast({text} as double) as bigint) as varchar)"
     return f"nullif(case when {is_power} then {power} when {text} like '%.0%' then {whole} else trim({text}) end, '')"
 

@@ -3,20 +3,25 @@
 import csv
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
-from fourfold.errors import InputError, counted, listing, shown
+from fourfold.errors import InputError, shown
 from fourfold.job import Job
 from fourfold.read.columns import position_names
+from fourfold.read.delimited import SEPARATORS
 from fourfold.read.files import File, in_utf8
 from fourfold.read.source import Reading
-from fourfold.read.totals import TOTAL_WORDS
+from fourfold.read.totals import MARGIN
 from fourfold.spelling import label_key, spelled
 
 Grid = list[list[str]]
-COUNT = re.compile(r"\d+(\.0*)?|\d{1,3}(,\d{3})+")
-MARGIN = re.compile(rf"(?:row |col(?:umn)? )?(?:{TOTAL_WORDS}|all):?", re.IGNORECASE)
+COUNT = re.compile(r"\d+(\.(0{0,2}|0{4,}))?|\d{1,3}(,\d{3})+")  # 1.000 may be a thousand.
+ZEROS = ("", "-", ".")
+R_INDEX = re.compile(r"\[(\d+,|,\d+)\]")  # as in [1,] and [,1]
+AXES = {"actual-rows": ("actual", "true", "truth", "ref", "obs"), "predicted-rows": ("pred",)}
 MAX_CELLS = 25_000_000
 
 
@@ -34,8 +39,8 @@ def grid_of_file(file: File, reading: Reading) -> Grid:
     text = in_utf8(file, reading).path.read_text("utf-8-sig", errors="replace")
     if re.match(r"\s*(array\(|tensor\()?\[\s*\[", text):
         return [row.replace(",", " ").split() for row in re.findall(r"\[([^\[\]]*)\]", text)]
-    lines = [line for line in text.splitlines() if line.strip()]
-    separator = max(",;\t|", key=lambda mark: (sum(mark in line for line in lines), mark != ","))
+    lines = [line for line in R_INDEX.sub("", text).splitlines() if line.strip()]
+    separator = max(SEPARATORS, key=lambda mark: (sum(mark in line for line in lines), mark != ","))
     if 2 * sum(separator in line for line in lines) > len(lines):
         return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     return [shlex.split(line.replace("'", r"\'")) if line.count('"') % 2 == 0 else line.split() for line in lines]
@@ -58,79 +63,139 @@ def grid_of_object(matrix: Any) -> Grid:
         raise InputError("with matrix, the source is a 2-D array, a list of rows or a frame.") from None
 
 
-def matrix_columns(grid: Grid, job: Job, place: str) -> dict[str, list[str]]:
-    row_names, column_names, counts = labelled(trimmed(grid), job, place)
-    if MARGIN.fullmatch(column_names[-1]) and all(sum(row[:-1]) == row[-1] for row in counts):
-        column_names, counts = column_names[:-1], [row[:-1] for row in counts]
-    if MARGIN.fullmatch(row_names[-1]) and [sum(column) for column in zip(*counts[:-1], strict=True)] == counts[-1]:
-        row_names, counts = row_names[:-1], counts[:-1]
-    listed = {label_key(str(label)) for label in job.classes}
-    for name in (row_names[-1], column_names[-1]):
-        if MARGIN.fullmatch(name) and label_key(name) not in listed:
-            raise InputError(
-                f"the {shown(name)} of {place} is not the sum of its counts. Correct or delete it. "
-                "If it is a class, list it in --classes."
-            )
-    cells = [
-        (one, other, str(n))
-        for one, row in zip(row_names, counts, strict=True)
-        for other, n in zip(column_names, row, strict=True)
+@dataclass
+class Counts:
+    rows: list[str]
+    columns: list[str]
+    cells: list[list[int]]
+    row_axis: str = ""  # what the printout calls its rows
+
+    def transposed(self) -> "Counts":
+        return Counts(self.columns, self.rows, [list(column) for column in zip(*self.cells, strict=True)])
+
+
+def matrix_columns(grid: Grid, reading: Reading, place: str) -> dict[str, list[str]]:
+    job, counts = reading.job, parsed(trimmed(grid), reading, place)
+    for kind, words in AXES.items():
+        if kind != job.matrix and counts.row_axis.lower().startswith(words) and not job.as_is:
+            raise InputError(f"{place} calls its rows {shown(counts.row_axis)}. Give --matrix {kind}, or else --as-is.")
+    counts = without_total(without_total(counts, job, place).transposed(), job, place).transposed()
+    found = [
+        (row, column, str(n))
+        for row, cells in zip(counts.rows, counts.cells, strict=True)
+        for column, n in zip(counts.columns, cells, strict=True)
         if n
     ]
     sides = ("actual", "predicted") if job.matrix == "actual-rows" else ("predicted", "actual")
-    return {name: [cell[at] for cell in cells] for at, name in enumerate([*sides, "n"])}
+    return {name: [cell[at] for cell in found] for at, name in enumerate([*sides, "n"])}
+
+
+def without_total(counts: Counts, job: Job, place: str) -> Counts:
+    """A last column is one if it is called so, or if it sums several others and no row has its name."""
+    name, is_sum = counts.columns[-1], sums_each_row(counts.cells)
+    if label_key(name) in map(label_key, map(str, job.classes)):
+        return counts
+    if MARGIN.fullmatch(name) and not is_sum:
+        raise InputError(
+            f"the {shown(name)} of {place} is not the sum of its counts. Correct or delete it. "
+            "If it is a class, list it in --classes."
+        )
+    if MARGIN.fullmatch(name) or (is_sum and name not in counts.rows and len(counts.columns) > 2):
+        return Counts(counts.rows, counts.columns[:-1], [row[:-1] for row in counts.cells])
+    return counts
+
+
+def sums_each_row(cells: Iterable[Sequence[int]]) -> bool:
+    return all(sum(row[:-1]) == row[-1] for row in cells)
 
 
 def trimmed(grid: Grid) -> Grid:
     """Without blank rows and columns, and without the rules of a Markdown table."""
-    rows = [[cell.strip() for cell in row] for row in grid if not re.fullmatch(r"[-=:+\s]*", "".join(row))]
+    rows = [[cell.strip() for cell in row] for row in grid]
+    rows = [row for row in rows if not re.fullmatch(r"[-=:+\s]*", "".join(row))]
     used = sorted({at for row in rows for at, cell in enumerate(row) if cell})
     return [[row[at] for at in used if at < len(row)] for row in rows]
 
 
-def labelled(grid: Grid, job: Job, place: str) -> tuple[list[str], list[str], list[list[int]]]:
-    """The names of the rows and of the columns, and the counts. It reads from the bottom, as titles come first."""
-    width = len(grid[-1]) if grid else 0
-    body: Grid = []
-    for row in reversed(grid):
-        if len(row) != width or not row[0] or not all(map(COUNT.fullmatch, row[1:])) or width < 2:
-            break
-        body.insert(0, row)
-    above = [[cell for cell in row if cell] for row in grid[: len(grid) - len(body)]]
-    has_row_names = not all(COUNT.fullmatch(row[0]) for row in body)
-    if not has_row_names and len(body) == width + 1 and not above:
-        above, body = [body[0]], body[1:]  # Its classes are numbers, and stand only above it.
-    if has_row_names and len(body) >= width and not any(len(row) >= width - 1 > 1 for row in above):
-        above, body = [body[0]], body[1:]  # Its classes are numbers, beside a name in the corner.
-    counts = [[int(cell.partition(".")[0].replace(",", "")) for cell in row[1:]] for row in body]
-    names = [row[0] for row in body]
-    keys = set(map(label_key, names))
-    for header in reversed(above) if body else ():
-        if len(header) >= width - 1 and keys & set(map(label_key, header[1 - width :])):
-            if len(header) == width == len(body) and not has_row_names and len(keys & set(header)) < len(names):
-                break  # What looked like the rows' names are counts.
-            return names, header[1 - width :], counts
-    if body and not has_row_names and len(body) == width:
-        counts = [[int(name.partition(".")[0].replace(",", "")), *row] for name, row in zip(names, counts, strict=True)]
-        if above and len(above[-1]) == width and len(set(above[-1])) == width:
-            return above[-1], above[-1], counts
-        if not any(COUNT.search("".join(row[1:])) for row in above):
-            return unnamed(counts, job)
-    if body and has_row_names and above and len(above[-1]) in (width - 1, width):
-        return names, above[-1][1 - width :], counts
-    last = listing(grid[-1 - len(body)] if len(body) < len(grid) else grid[-1] if grid else (), 8)
-    raise InputError(
-        f"{place} is no confusion matrix that can be read. It ends in {counted(len(body), 'row')} of counts, "
-        f"near: {last}. "
-        "Give whole numbers, not shares, and nothing below them: a square, or with the classes above and to the left."
+def count_of(cell: str) -> int:
+    return 0 if cell in ZEROS else int(cell.partition(".")[0].replace(",", ""))
+
+
+def holds_counts(row: list[str]) -> bool:
+    """After its first cell, which may be a name."""
+    return (
+        bool(row[0]) and any(map(COUNT.fullmatch, row[1:])) and all(c in ZEROS or COUNT.fullmatch(c) for c in row[1:])
     )
 
 
-def unnamed(counts: list[list[int]], job: Job) -> tuple[list[str], list[str], list[list[int]]]:
-    """A last row and column that are the sums of the others are totals, unless --classes has a name for them."""
-    sums: Sequence[int] = [sum(column) for column in zip(*counts[:-1], strict=True)]
-    has_totals = len(counts) > 2 and sums == counts[-1] and all(sum(row[:-1]) == row[-1] for row in counts)
-    if has_totals and len(job.classes) != len(counts):
-        counts = [row[:-1] for row in counts[:-1]]
-    names = position_names(len(counts), job.classes)
-    return names, names, counts
+def parsed(grid: Grid, reading: Reading, place: str) -> Counts:
+    """The longest run of rows of counts is the matrix. No other row may look like one of it, but for its header."""
+    runs = [
+        list(run)
+        for width, run in groupby(range(len(grid)), lambda at: holds_counts(grid[at]) * len(grid[at]))
+        if width
+    ]
+    run = max(reversed(runs), key=len, default=[0])
+    above, body, below = grid[: run[0]], grid[run[0] : run[-1] + 1], grid[run[-1] + 1 :]
+    width = len(body[0]) if runs else 0
+    header_at = next((at for at in reversed(range(len(above))) if len(named(above[at])) >= max(2, width - 1)), None)
+    others = [row for at, row in enumerate(above) if at != header_at] + below
+    stray = next((row for row in others if len(row) >= width and any(map(COUNT.fullmatch, row[1:width]))), None)
+    counts = None
+    if runs and not (stray and ":" not in stray):  # caret prints statistics below, as in Kappa : 1
+        header, between = ([], []) if header_at is None else (above[header_at], above[header_at + 1 :])
+        counts = (
+            with_both_names(header, between, body) or with_names_above(header, body) or unnamed(body, reading, place)
+        )
+    if counts is None:
+        raise InputError(
+            f"{place} is not one confusion matrix; see the row {shown(' '.join(stray or (body[0] if body else [])))}. "
+            "Give only whole numbers, not shares or rates: a square of them, or with the classes above and to the left."
+        )
+    return counts
+
+
+def named(row: list[str]) -> list[str]:
+    return [cell for cell in row if cell]
+
+
+def with_both_names(header: list[str], between: Grid, body: Grid) -> Counts | None:
+    if not header and not COUNT.fullmatch(body[0][0]):  # Numbers as classes, beside a name in the corner.
+        header, body = body[0], body[1:]
+    rows, names = [row[0] for row in body], named(header)
+    corner, columns = names[: 1 - len(body[0])] if body else [], names[1 - len(body[0]) :] if body else []
+    could_be_counts = all(map(COUNT.fullmatch, rows))
+    has_numbers = could_be_counts or any(map(COUNT.fullmatch, columns))
+    if not body or len(columns) < len(body[0]) - 1 or (has_numbers and set(rows).isdisjoint(columns)):
+        return None
+    if could_be_counts and corner and COUNT.fullmatch(corner[0]):
+        return None
+    axis = " ".join(named(between[0]) if between else corner)  # pandas names the rows on a line of its own.
+    return Counts(rows, columns, [list(map(count_of, row[1:])) for row in body], axis)
+
+
+def with_names_above(header: list[str], body: Grid) -> Counts | None:
+    if not all(COUNT.fullmatch(row[0]) for row in body):
+        return None
+    cells = [list(map(count_of, row)) for row in body]
+    if not header and len(body) == len(body[0]) + 1 and not sums_each_row(zip(*cells, strict=True)):
+        header, cells = body[0], cells[1:]
+    is_square = len(set(header)) == len(header) == len(cells) == len(body[0])
+    return Counts(header, header, cells) if is_square else None
+
+
+def unnamed(body: Grid, reading: Reading, place: str) -> Counts | None:
+    """A last row or column that sums the others is a total, where a square is left and --classes has no name for it."""
+    if not all(COUNT.fullmatch(row[0]) for row in body):
+        return None
+    cells = [list(map(count_of, row)) for row in body]
+    fewer_rows = len(cells) - sums_each_row(zip(*cells, strict=True))
+    fewer_columns = len(cells[0]) - sums_each_row(cells)
+    sizes = {len(cells), fewer_rows} & {len(cells[0]), fewer_columns} - {1}
+    if not sizes:
+        return None
+    size = len(reading.job.classes) if len(reading.job.classes) in sizes else min(sizes)
+    if size < max(len(cells), len(cells[0])):
+        reading.notes.append(f"Left out the sums at the edge of {place}. If they are a class, list all in --classes.")
+    names = position_names(size, reading.job.classes)
+    return Counts(names, names, [row[:size] for row in cells[:size]])

@@ -70,7 +70,9 @@ def layout_of(file: File, clues: Clues, reading: Reading) -> tuple[str, Header, 
     present = [separator for separator in SEPARATORS if separator in start]
     for separator in stated[1] if stated else [*(present or ","), " "]:
         try:
-            head = list(numbered_rows(lines, separator, strict=False))
+            # numpy.savetxt writes its header as a comment.
+            first = [line.removeprefix("# ") for line in lines[:1]] if separator == " " else lines[:1]
+            head = list(numbered_rows([*first, *lines[1:]], separator, strict=False))
         except csv.Error as error:
             raise InputError(f"{file.place}: {cause_of(error)}") from error
         header = find_header(head, clues)

@@ -122,6 +122,11 @@ def names_are_labels(names: list[str], below: Sequence[Row]) -> bool:
     return len(names) == 2 and any(set(cells) & set(names) for _, cells in below if set(cells) != set(names))
 
 
+def is_numbering(names: Sequence[str]) -> bool:
+    numbers = list(filter(None, names))
+    return numbers == list(map(str, range(len(numbers))))
+
+
 def checked_header(header: Header | None, rows: Sequence[Row], place: str, notes: list[str]) -> Header:
     """Refuse a header that is really data, or that has data above it."""
     if header is None:
@@ -135,6 +140,7 @@ def checked_header(header: Header | None, rows: Sequence[Row], place: str, notes
         raise InputError(
             f"{place} has no header: line {header.line} holds {listing(header.names, 6)}. "
             "Add --no-header, which names the columns column_1 and so on, or a first line such as actual,predicted."
+            + (" If pandas wrote it, that line is a header: rename it." if is_numbering(header.names) else "")
         )
     for line, cells in rows[: header.index]:
         if len(cells) >= header.width and filled(cells) >= sum(map(bool, header.names)) > 1:

@@ -15,6 +15,8 @@ from fourfold.read.totals import TOTAL_WORDS, TOTALS
 
 BLOCK_BYTES = 1 << 18
 NOT_QUOTE_OR_NEWLINE = bytes(set(range(256)) - set(b'"\n'))
+FEW_COLUMNS = 30  # Comparing more with their names would slow every row.
+BYTE_ORDER_MARK = "\ufeff"
 BLANKS = " \t\u00a0\ufeff"
 
 
@@ -40,9 +42,10 @@ def is_data(header: Header, keeps_blanks: bool, path: str) -> str:
     cells = numbered(min(3, len(header.names)))
     names = [name.lower() for name in header.names if name and header.is_distinct]
     words = [*names, *TOTALS, *(f"{word}:" for word in TOTALS)]
-    is_plain = f"{cells[:2][-1]} is not null and c0 >= '$' and c0 < chr(65279) and {is_none_of(words)}"
+    # Blanks and # sort before $.
+    is_plain = f"{cells[:2][-1]} >= '!' and c0 >= '$' and c0 < {literal(BYTE_ORDER_MARK)} and {is_none_of(words)}"
     # Files that were joined end to end repeat their header, which is not worth a copy.
-    repeats = [f"{cell} = {literal(name)}" for cell, name in zip(cells, header.names, strict=False) if name]
+    repeats = [f"c{at} = {literal(name)}" for at, name in enumerate(header.names) if name]
     odd_cells = [rf"(?:{TOTAL_WORDS})[{BLANKS}:]*$", "# ", *(f"{re.escape(name)}[{BLANKS}]*$" for name in names)]
     if not keeps_blanks:
         odd_cells.append("$")
@@ -51,14 +54,17 @@ def is_data(header: Header, keeps_blanks: bool, path: str) -> str:
     stop = refusal(literal(f"an odd row in {path}"))
     return f"""case
         when {is_plain} then true
-        when {" and ".join(repeats) if names and len(repeats) > 1 else "false"} then false
+        when {" and ".join(repeats) if names and 1 < len(repeats) <= FEW_COLUMNS else "false"} then false
         when regexp_matches(coalesce({", ".join(filled)}, ''), {is_odd}) then {stop}
         when {filled[1] if filled[1:] else "''"} is null and regexp_matches(c0, ': |( .*){{4}}') then {stop}
         else true end"""
 
 
 def is_none_of(words: Sequence[str]) -> str:
-    """True for most first cells that are none of these words in any letter case, going by their initial and length."""
+    """True for most first cells that are none of these words in any letter case, going by their initial and length.
+
+    A regular expression would double the time of a scan. Five bits of a letter are the same in both cases.
+    """
     lengths = [0] * 32  # by initial, as bits
     for word in (case(word) for word in words for case in (str.lower, str.upper)):
         lengths[ord(word[0]) & 31] |= 1 << (len(word.encode()) & 31)

@@ -1,14 +1,15 @@
 """--query on files and frames, whose rows are the table `source`."""
 
+import re
 from contextlib import suppress
 
 import duckdb
 
-from fourfold.engine import identifier
-from fourfold.errors import InputError, listing
+from fourfold.engine import Connection, identifier, values
+from fourfold.errors import InputError, listing, shown
 from fourfold.read.failures import first_line, tidily
 from fourfold.read.frames import temporary_table, unique_name
-from fourfold.read.source import POSITION, Reading
+from fourfold.read.source import Reading
 from fourfold.read.tables import Tables
 
 
@@ -19,13 +20,13 @@ def queried(source: Tables, query: str, reading: Reading) -> Tables:
         with suppress(InputError):  # One that some files lack is simply not there.
             source.check(column)
             columns[column] = column
-    columns.pop(POSITION, None)
 
     def run() -> None:
         rows = f"with source as not materialized ({source.select(columns)}) from ({query.strip().rstrip(';')}\n)"
         try:
             if len(connection.extract_statements(rows)) > 1:
                 raise InputError("--query takes one SELECT.")
+            refuse_numbers_ordered_as_text(source, query, connection)
             connection.execute(f"create or replace temp table {name} as {rows}")
         except (duckdb.OutOfMemoryException, duckdb.InterruptException):
             raise
@@ -44,3 +45,30 @@ def queried(source: Tables, query: str, reading: Reading) -> Tables:
     result = Tables([table], reading, name=source.name, description=place, identity=source.identity)
     result.is_large = source.is_large
     return result
+
+
+def refuse_numbers_ordered_as_text(source: Tables, query: str, connection: Connection) -> None:
+    """The columns of a text file are text, where 1e-05 comes after 0.9, and 9 after 10."""
+    if not re.search(r"[<>]|between|greatest|least|max|min|order", query, re.IGNORECASE):
+        return
+    import sqlglot  # It is slow to import.
+    from sqlglot import exp
+
+    try:
+        tree = sqlglot.parse_one(query, dialect="duckdb")
+    except sqlglot.errors.SqlglotError:  # DuckDB may know better.
+        return
+    texts = {name.lower(): name for name, kind in source.columns.items() if kind == "VARCHAR"}
+    redefined = {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
+    orderings = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.Greatest, exp.Least, exp.Max, exp.Min, exp.Ordered)
+    for column in tree.find_all(exp.Column):
+        is_redefined = column.name.lower() in redefined
+        if (name := texts.get(column.name.lower())) and isinstance(column.parent, orderings) and not is_redefined:
+            cells = f"({source.select({'cell': name})} limit 100)"
+            if values(
+                connection, f"select count(cell) = count(try_cast(cell as double)) and count(cell) > 0 from {cells}"
+            )[0]:
+                raise InputError(
+                    f"--query orders the column {shown(name)} as text, though it holds numbers. "
+                    f"Write {identifier(name)}::double there, or ::varchar if text is meant."
+                )

@@ -40,6 +40,7 @@ class Source(ABC):
     empty_is_null = False  # whether NULL stands for an empty cell, as in CSV
     is_large = True  # False where it is known to be quick to aggregate, whatever it holds
     remote = False  # whether queries run in another engine, so that only counts should travel
+    is_fetched = False  # whether it stands for such a source, whose rows were brought here
     dialect = "duckdb"  # of the engine that runs the queries, as sqlglot names it
 
     @abstractmethod

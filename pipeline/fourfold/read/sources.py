@@ -63,7 +63,7 @@ def open_matrix(places: Sequence[str] | None, reading: Reading) -> Source:
         file = fetched(first, reading)
         (name, identity), place = name_and_identity(places, [first]), file.place
         grid = confusion.grid_of_file(file, reading)
-    table = frames.polars_table(frame_of(confusion.matrix_columns(grid, reading.job, place)), place, reading)
+    table = frames.polars_table(frame_of(confusion.matrix_columns(grid, reading, place)), place, reading)
     return Tables([table], reading, name=name, description=place, identity=identity)
 
 

@@ -15,6 +15,7 @@ TOTALS = (
 )
 TOTAL_WORDS = "|".join(TOTALS)
 TOTAL = re.compile(rf"\s*(?:{TOTAL_WORDS})\s*:?\s*", re.IGNORECASE)
+MARGIN = re.compile(rf"(?:row |col(?:umn)? )?(?:{TOTAL_WORDS}|all):?", re.IGNORECASE)  # of a cross table
 
 
 def may_be_total(cells: Sequence[str]) -> bool:

@@ -8,25 +8,25 @@ from typing import Any
 
 import duckdb
 
-from fourfold.aggregate.labels import MAX_SCORED_CLASSES
 from fourfold.engine import Connection, identifier, literal, rows, values
 from fourfold.errors import FourfoldError, InputError, listing, shown
 from fourfold.job import Job
 from fourfold.read.columns import matching, position_names
+from fourfold.read.failures import explained_by
 from fourfold.read.source import Source
 
-PREFIX = "\0class "  # No column can start with this.
+MAX_SCORED_CLASSES = 100_000
+PREFIX = "(score of) "
 # Python's and numpy's ways of printing a list, a tuple or a dict, as JSON.
 RESPELLINGS = (
     (r"np\.\w+\(([^()]*)\)", r"\1"),
     (r"^(?:array|tensor|DenseVector)?\((\[.*\]).*\)$", r"\1"),
     (r"^\((.*?),?\)$", r"[\1]"),
-    (r"(\d)\.([\s,\]])", r"\1\2"),
-    (r"(\d)\s+([-\d])", r"\1,\2"),
-    (r"(\d)\s+([-\d])", r"\1,\2"),
     (r": None\b", ": null"),
     (r"'([^']*)'", r'"\1"'),
 )
+# numpy prints [0.5 1.  0. ]. One pass leaves a gap where two matches share a digit.
+BARE_NUMBERS = ((r"(\d)\.([\s,\]])", r"\1\2"), *[(r"(\d)\s+([-\d])", r"\1,\2")] * 2)
 
 
 class Fetched(Source):
@@ -36,6 +36,7 @@ class Fetched(Source):
         self.source, self.columns = source, source.columns
         self.name, self.description, self.identity = source.name, source.description, source.identity
         self.empty_is_null, self.is_large = source.empty_is_null, source.is_large and not source.remote
+        self.is_fetched = source.remote
         self.fetched: dict[str, str] = {}
 
     def select(self, columns: Mapping[str, str], where: str | None = None) -> str:
@@ -53,7 +54,8 @@ class Unpacked(Fetched):
         super().__init__(source)
         self.column, self.place = column, f"column {shown(column)} of {source.description}"
         cells = f"({super().select({'packed': column}, job.where)})"
-        self.packed, keys = self.reading(connection, cells)
+        with explained_by([self]):
+            self.packed, keys = self.reading(connection, cells)
         if not 1 < len(keys) <= MAX_SCORED_CLASSES:
             raise InputError(f"{self.place} has scores for {len(keys):,} classes. For one score a row, use --score.")
         names = keys if isinstance(keys[0], str) else position_names(len(keys), job.classes)
@@ -83,7 +85,7 @@ class Unpacked(Fetched):
                 f"--scores names only {self.place}, which holds no list or map of scores. For the score of one class, "
                 "use --score. For several columns, give a pattern such as 'prob_*'."
             )
-        if packed.startswith("map") or "map(" in packed:
+        if not shape["is_vector"] and (shape["kind"] == "OBJECT" or shape["keys"]):
             query = f"select distinct unnest(map_keys({packed})) from {cells} order by 1 limit {MAX_SCORED_CLASSES + 1}"
             return packed, values(connection, query)
         sizes = values(
@@ -92,6 +94,11 @@ class Unpacked(Fetched):
         if sizes[1:]:
             raise InputError(f"{self.place} has lists of {listing(sizes)} scores. Every row needs one for each class.")
         return packed, range(1, max(sizes, default=0) + 1)
+
+    def explain(self, error: duckdb.Error) -> FourfoldError | None:
+        if "Map keys" in str(error):
+            return InputError(f"{self.place} has a row with a label twice, or a score with none. Mend it in --query.")
+        return super().explain(error)
 
     def record_keys(self, keys: list[str], types: list[str]) -> tuple[str, str]:
         """Those of the label and of the score."""
@@ -126,10 +133,15 @@ DENSE = """case when v.size is null or v.indices is null then v."values"
 
 def as_json(text: str) -> str:
     """NULL if it cannot be made so."""
-    respelled = f"trim({text})"
-    for pattern, replacement in RESPELLINGS:
-        respelled = f"regexp_replace({respelled}, {literal(pattern)}, {literal(replacement)}, 'gs')"
-    return f"case when json_valid({text}) then {text}::json else try_cast({respelled} as json) end"
+
+    def respelled(text: str, rules: Sequence[tuple[str, str]]) -> str:
+        for pattern, replacement in rules:
+            text = f"regexp_replace({text}, {literal(pattern)}, {literal(replacement)}, 'gs')"
+        return text
+
+    named, bare = (respelled(f"trim({text})", rules) for rules in (RESPELLINGS, RESPELLINGS + BARE_NUMBERS))
+    return f"""case when json_valid({text}) then {text}::json
+        when contains({text}, ':') then try_cast({named} as json) else try_cast({bare} as json) end"""
 
 
 def packed_column(job: Job, source: Source) -> str | None:

@@ -1,0 +1,183 @@
+"""Rows that are counts, labels that mark gaps, and sides that use different codes."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Callable, Mapping
+
+from fourfold.aggregate.aggregation import Aggregation
+from fourfold.aggregate.labels import GAP_MARKERS
+from fourfold.aggregate.meaning.evidence import (
+    BY_ITSELF,
+    GLANCE,
+    MAX_PAIRED_CLASSES,
+    Pairs,
+    check,
+    for_a_shell,
+    hits,
+)
+from fourfold.engine import identifier, literal, rows
+from fourfold.errors import InputError, listing, shown
+from fourfold.read.totals import MARGIN
+from fourfold.spelling import name_key
+
+# The last few are what BigQuery, Trino and pandas call a count that has no name.
+COUNT_NAME = re.compile(
+    r"n(um)?(rows|obs|examples|samples)?|cnt|count(s|star)?(\(.*\))?|freq(uency)?|total|size|len|f0|col\d|0"
+)
+WHOLE = re.compile(r"-?\d{1,15}")
+
+
+@check
+def refuse_unnamed_counts(aggregation: Aggregation) -> str | None:
+    """In a table of counts, the label pairs are what tells the rows apart. In one of examples, other columns do."""
+    roles, connection = aggregation.roles, aggregation.connection
+    table = roles.predictions
+    named = [name for name in table.unclaimed() if COUNT_NAME.fullmatch(name_key(name))]
+    if (
+        not named
+        or roles.has("count")
+        or roles.ids
+        or roles.scores
+        or not {"actual", "predicted"} <= table.columns.keys()
+    ):
+        return None
+    others = [name for name, kind in table.source.columns.items() if not re.match(r"STRUCT|MAP|.*\]$", kind)]
+    others = [name for name in others if name not in (named[0], table.columns["actual"], table.columns["predicted"])]
+    columns = {side: table.columns[side] for side in ("actual", "predicted")} | {"size": named[0]}
+    columns |= {f"other_{place}": name for place, name in enumerate(others[:20])}
+    try:
+        glance = table.source.run(f"select * from ({table.source.select(columns, table.where)}) as raw limit {GLANCE}")
+    except InputError:  # Some of its files lack one of these columns.
+        return None
+    keys = ", ".join(["1", *list(columns)[3:]])
+    number = "try_cast(replace(size::varchar, ',', '') as double)"
+    [seen] = rows(
+        connection,
+        f"""select count(*) as size, count(distinct (actual, predicted)) as pairs,
+            count(distinct row({keys})) as groups, count(distinct (actual, predicted, {keys})) as cells,
+            count(distinct actual) * count(distinct predicted) as possible_pairs,
+            max({number}) as largest,
+            bool_and(coalesce({number} >= 0 and {number} = floor({number}), false)) as is_whole
+        from {glance}""",
+    )
+    is_grid = seen["cells"] == seen["size"] and seen["groups"] <= 0.75 * seen["size"]
+    is_matrix = seen["pairs"] == seen["size"] >= max(4, 0.75 * seen["possible_pairs"])
+    if not (seen["is_whole"] and seen["largest"] > 1 and (is_grid or is_matrix)):
+        return None
+    return (
+        f"the rows of {table.source.description} look like counts: no label pair repeats within a group, and column "
+        f"{shown(named[0])} has whole numbers. If it says how many examples a row stands for, add "
+        f"--count {shlex.quote(named[0])}."
+    )
+
+
+@check
+def refuse_margins(
+    aggregation: Aggregation, actual: set[str], predicted: set[str], count_pairs: Callable[[], Pairs]
+) -> str | None:
+    """A cross table in long form may keep its totals, which then count every example once or thrice more."""
+    margins = set(filter(MARGIN.fullmatch, actual | predicted)) if aggregation.roles.has("count") else set()
+    if not margins or aggregation.vocabulary.declares(margins):
+        return None
+    pairs = count_pairs()
+    inside = sum(n for pair, n in pairs.items() if margins.isdisjoint(pair))
+    if pairs.total() not in (2 * inside, 4 * inside):
+        return None
+    table = aggregation.roles.predictions
+    columns = [identifier(table.columns[side]) for side in ("actual", "predicted") if side in table.columns]
+    condition = " and ".join(f"{column} <> {literal(name)}" for column in columns for name in sorted(margins))
+    return (
+        f"the counts of {listing(sorted(margins))} in {table.source.description} are the sums of the others. "
+        f"Leave them out with --where {for_a_shell(condition)}."
+    )
+
+
+@check
+def refuse_gap_markers(aggregation: Aggregation, actual: set[str], predicted: set[str]) -> str | None:
+    """-1 and 255 are ordinary classes too, so they count only beside the codes 0, 1 and 2, and well above them."""
+    markers = list(GAP_MARKERS)
+    if {"0", "1", "2"} <= actual and "-2" not in actual:
+        markers.append("-1")
+    if {"0", "1", "255"} <= actual and not any(
+        str(code) in actual or str(code) in predicted for code in range(200, 255)
+    ):
+        markers.append("255")
+    scored = set(aggregation.scored_names().values())
+    for marker in (case(text) for text in markers for case in (str.lower, str.upper, str.title, "{}.0".format)):
+        is_stranger = marker in actual and marker not in predicted and marker not in scored
+        if is_stranger and aggregation.job.spelling != "exact" and not aggregation.vocabulary.declares([marker]):
+            return (
+                f"{aggregation.place('actual')} has {shown(marker)}, which is never predicted and often marks a row "
+                f"to be ignored. To leave those rows out, add --missing={shlex.quote(marker)}."
+            )
+    return None
+
+
+@check
+def refuse_other_codes(
+    aggregation: Aggregation, actual: set[str], predicted: set[str], count_pairs: Callable[[], Pairs]
+) -> str | None:
+    """Each side has a label that the other lacks, and under other names far more predictions would be right."""
+    vocabulary = aggregation.vocabulary
+    if actual <= predicted or predicted <= actual or vocabulary.spelling == "exact":
+        return None
+    if vocabulary.declares(actual ^ predicted):
+        return None
+    recodings = numeric_recodings(actual, predicted)
+    if len(actual | predicted) > MAX_PAIRED_CLASSES:
+        recodings = [names for names in recodings if set(names.values()) == actual and is_shift(names)]
+        if not recodings:
+            return None
+    pairs = count_pairs()
+    size, now = pairs.total(), hits(pairs, {})
+    candidates = [(names, 3) for names in recodings] + [(commonest_truths(pairs, actual, predicted), 10)]
+    positive = aggregation.job.positive
+    for names, least in sorted(candidates, key=lambda candidate: -hits(pairs, candidate[0])):
+        then, moved = hits(pairs, names), {old: new for old, new in names.items() if old != new}
+        matters = positive is None or vocabulary.spell(str(positive)) in (*moved, *moved.values())
+        if matters and then - now >= max(least, 0.05 * size) and then >= (0.6 if size >= 20 else 0.75) * size:
+            return (
+                f"{aggregation.place('actual')} has {listing(sorted(actual), 6)}, and "
+                f"{aggregation.place('predicted')} has {listing(sorted(predicted), 6)}. They look like different codes "
+                f"for the same classes: accuracy is {now / size:.3f}, and would be {then / size:.3f} "
+                f"with other names. {renaming(aggregation, moved)}."
+            )
+    return None
+
+
+def numeric_recodings(actual: set[str], predicted: set[str]) -> list[dict[str, str]]:
+    """Codes that count from elsewhere, or that are in the same order."""
+    if not all(map(WHOLE.fullmatch, actual | predicted)):
+        return []
+    found = [{label: str(int(label) + step) for label in predicted} for step in (-1, 1)]
+    if len(actual) == len(predicted):
+        found.insert(0, dict(zip(sorted(predicted, key=int), sorted(actual, key=int), strict=True)))
+    return found
+
+
+def is_shift(names: Mapping[str, str]) -> bool:
+    return len({int(new) - int(old) for old, new in names.items()}) == 1
+
+
+def commonest_truths(pairs: Pairs, actual: set[str], predicted: set[str]) -> dict[str, str]:
+    """For each label that is only ever predicted, the class that it nearly always is, if that is never predicted."""
+    answers, truths = Counter[str](), Counter[str]()
+    for (truth, answer), n in pairs.items():
+        answers[answer] += n
+        truths[truth] += n
+    return {
+        answer: truth
+        for (truth, answer), n in pairs.items()
+        if answer not in actual and truth not in predicted and n >= max(5, 0.7 * answers[answer], 0.51 * truths[truth])
+    }
+
+
+def renaming(aggregation: Aggregation, names: Mapping[str, str]) -> str:
+    """Rules do not chain, so they start from the labels as the source has them."""
+    originals = aggregation.maps["predicted"].originals
+    rules = [f"{old}={new}" for label, new in sorted(names.items()) for old in sorted(originals.get(label, [label]))]
+    start = f"{BY_ITSELF} add" if aggregation.job.has_several_models else "Add"
+    if len(rules) > 12:
+        return f"{start} --map-predicted FILE, where the file has a line for each code: {listing(rules, 3)}"
+    return f"{start} {' '.join(f'--map-predicted={shlex.quote(rule)}' for rule in rules)}"
