@@ -161,16 +161,20 @@ def is_shift(names: Mapping[str, str]) -> bool:
 
 
 def commonest_truths(pairs: Pairs, actual: set[str], predicted: set[str]) -> dict[str, str]:
-    """For each label that is only ever predicted, the class that it nearly always is, if that is never predicted."""
+    """For each label that is only ever predicted, the class that it nearly always is, if that is never predicted.
+
+    Nothing where most labels are shared: a model may well have one answer of its own, and miss one class.
+    """
     answers, truths = Counter[str](), Counter[str]()
     for (truth, answer), n in pairs.items():
         answers[answer] += n
         truths[truth] += n
-    return {
+    names = {
         answer: truth
         for (truth, answer), n in pairs.items()
         if answer not in actual and truth not in predicted and n >= max(5, 0.7 * answers[answer], 0.51 * truths[truth])
     }
+    return names if len(names) >= len(actual & predicted) else {}
 
 
 def renaming(aggregation: Aggregation, names: Mapping[str, str]) -> str:
