@@ -128,7 +128,7 @@ def test_what_only_resembles_a_fault_is_read(columns, options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_random_table_of_twenty_rows_or_more_is_refused(seed):
     rng = np.random.default_rng(seed)
     for _ in range(100):

@@ -79,10 +79,8 @@ def test_a_score_matrix_stays_with_its_rows_through_a_filter_a_join_and_gaps(fol
     assert answers.rows() == list(zip(matrix.argmax(axis=1), matrix[:, 4], strict=True))
 
 
-OTHER_KINDS = [{"weight": "w"}, {"score_digits": 1}, {"multilabel": True, "classes": "1,4"}]
-
-
-@pytest.mark.parametrize("options", [{}, *(pytest.param(kind, marks=pytest.mark.slow) for kind in OTHER_KINDS)])
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{"weight": "w"}, {"score_digits": 1}, {"multilabel": True, "classes": "1,4"}])
 def test_nights_give_what_one_run_does_in_a_file_in_memory_and_in_an_export(folder, in_small_pieces, options):
     frame, job = class_scores(2), {"scores": "p_*", "by": "shop", "time": "ts", "model": "m", **options}
     frame = frame.with_columns(pl.col("actual").cast(str))

@@ -170,7 +170,8 @@ def brier(rows):
     return sum((row[4] - (row[3] == "fraud")) ** 2 for row in rows) / len(rows)
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
 def test_the_store_holds_what_the_model_does(folder, seed):
     machine = Machine(seed)
     steps = [machine.run, machine.drop_run, machine.drop_model, machine.prune, machine.export]

@@ -149,3 +149,8 @@ def test_standard_input_is_recognised_by_its_content(read, monkeypatch, content)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
     assert read("-", "actual") == {("cat",): 1, ("dog",): 1}
     assert read.source.name == "stdin"
+
+
+def test_a_file_that_turns_out_to_need_tidying_is_decoded_once(read, saved):
+    path = saved("actual,predicted\nγάτα,a\n# a remark\n".encode("cp1253"))
+    assert read(path, encoding="cp1253") == {("γάτα", "a"): 1}

@@ -42,10 +42,15 @@ def csv_tables(files: Sequence[File], reading: Reading) -> list[Table]:
         if header.line <= 1 and is_one_row(first) and not has_quirks:
             plain.setdefault(first, (separator, header, []))[2].append(file)
         else:
-            copy = tidy_copy(file, header, head, all_rows(file, separator, header, reading), reading)
+            copy = tidied_file(file, separator, header, head, reading)
             tidied.setdefault((*header.names, header.is_distinct), (header, []))[1].append(copy)
     tables = [plain_table(alike, header, separator, reading) for separator, header, alike in plain.values()]
     return tables + [tidy_table(alike, header) for header, alike in tidied.values()]
+
+
+def tidied_file(file: File, separator: str, header: Header, head: Sequence[Row], reading: Reading) -> File:
+    file = in_utf8(file, reading, whole=True)
+    return tidy_copy(file, header, head, all_rows(file, separator, header, reading), reading)
 
 
 def may_have_units(separator: str, header: Header, lines: Sequence[bytes]) -> bool:
@@ -193,10 +198,7 @@ def plain_table(files: Sequence[File], header: Header, separator: str, reading: 
     scan = f"{read_csv(files, header, separator, header.line > 0)} where {condition}"
 
     def tidy() -> None:
-        copies = []
-        for file in (in_utf8(file, reading, whole=True) for file in files):
-            copies.append(tidy_copy(file, header, [], all_rows(file, separator, header, reading), reading))
-        tidied = tidy_table(copies, header)
+        tidied = tidy_table([tidied_file(file, separator, header, [], reading) for file in files], header)
         table.scan, table.paths = tidied.scan, tidied.paths
 
     table.scan, table.tidy = lambda _: scan, tidy

@@ -44,6 +44,7 @@ class File:
     path: Path  # where its bytes are
     size: int
     format: str
+    is_transcoded: bool = False
 
     @property
     def opened(self) -> str:
@@ -101,6 +102,8 @@ def format_of(place: str, start: bytes) -> str:
 
 def in_utf8(file: File, reading: Reading, whole: bool = False) -> File:
     """The encoding is told from the file's start, or with `whole` from all of it that is not ASCII."""
+    if file.is_transcoded:
+        return file
     encoding = reading.job.encoding or detected_encoding(file, whole)
     try:
         codec = codecs.lookup(encoding).name
@@ -118,7 +121,7 @@ def in_utf8(file: File, reading: Reading, whole: bool = False) -> File:
         raise wrong_encoding(file, encoding) from error
     if not reading.job.encoding and not codec.startswith("utf"):
         reading.notes.append(f"Read {file.place} as {encoding}. If labels look wrong, give --encoding.")
-    return replace(file, path=copy, size=copy.stat().st_size)
+    return replace(file, path=copy, size=copy.stat().st_size, is_transcoded=True)
 
 
 def detected_encoding(file: File, whole: bool) -> str:
