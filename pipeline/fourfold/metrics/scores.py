@@ -23,8 +23,6 @@ def require_scores(selection: Selection) -> None:
 
 def scored_classes(selection: Selection, grouping: Grouping, for_summary: bool = False) -> str:
     """A relation with `listed` and the metrics of each group and class: from the cache, as far as that has them."""
-    from fourfold.store.measure import CLASSES, CLASSES_FOR_SUMMARY, measured
-
     require_scores(selection)
     slice_by = next((name for name in selection.models[0].slices if grouping.is_by_slice(name)), None)
     keys, parts = ["model", "period"] if grouping == BY_PERIOD else ["model"], []
@@ -35,6 +33,8 @@ def scored_classes(selection: Selection, grouping: Grouping, for_summary: bool =
         is_cached = f"({', '.join(keys)}) in (select ({', '.join(keys)}) from ({cached}))"
         selection = selection.narrowed(condition=f"{selection.condition} and not {is_cached}")
     if not parts or values(selection.connection, f"select 1 from {selection.groups()} limit 1"):
+        from fourfold.store.measure import CLASSES, CLASSES_FOR_SUMMARY, measured
+
         parts.append(f"from {measured(selection, grouping, CLASSES_FOR_SUMMARY if for_summary else CLASSES)}")
     return f"({render('reported_classes', '(' + ' union all by name '.join(parts) + ')', selection.newest_runs())})"
 

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from fourfold.errors import InputError
-from fourfold.read.columns import position_names
 from fourfold.read.failures import unreadable
 from fourfold.read.files import File
 from fourfold.read.frames import polars_table
-from fourfold.read.sequences import frame_of
+from fourfold.read.sequences import by_class, frame_of
 from fourfold.read.source import Reading
 from fourfold.read.tables import Table
 
@@ -30,7 +29,7 @@ def npy_table(file: File, reading: Reading) -> Table:
     if array.dtype.names:
         columns = {name: array[name] for name in array.dtype.names}
     elif array.ndim == 2 and array.shape[1] > 1:
-        columns = dict(zip(position_names(array.shape[1], reading.job.classes), array.T, strict=True))
+        columns = by_class(array, reading.job.classes)
     else:
         columns = {"column_1": array.ravel()}
     return polars_table(frame_of(columns), file.place, reading)
